@@ -24,7 +24,7 @@ def sparse(path):
 
 
 def endless_line(path):
-    path.write_bytes(gzip.compress(b"a" * MIB) * 4096)
+    path.write_bytes(gzip.compress(b"a" * MIB, mtime=0) * 4096)
 
 
 def zipped_weights(path):

@@ -74,7 +74,7 @@ SAME = {
     "an empty margin": text(rows=[["", *row] for row in (HEADER, *ROWS)]),
     "NA among numbers": text().replace("?", "NA"),
     "a spreadsheet error": text().replace("?", "#DIV/0!"),
-    "gzip": gzip.compress(text().encode()),
+    "gzip": gzip.compress(text().encode(), mtime=0),
     **{name: text().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
 }
 
@@ -120,7 +120,7 @@ def test_what_is_skipped_or_assumed_is_said_once(read, note):
         ("x,1,2,3\n" + "1,1,2,3\n" * 5, "line 1: .*--header or --no-header"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as .xlsx"),
         (bytes(range(256)) * 4, "not a table"),
-        (gzip.compress(text().encode())[:-12], "damaged"),
+        (gzip.compress(text().encode(), mtime=0)[:-12], "damaged"),
         ("город,улица\nЯлта,Мира\n".encode("utf-16-le"), "--encoding utf-16-le"),
         (b"a,b\n\x81\x8d,1\n", "--encoding"),
     ],
@@ -324,9 +324,9 @@ def test_limits_stop_a_small_file_that_unpacks_without_end(read, monkeypatch):
     monkeypatch.setattr(source, "MAX_LINE_CHARACTERS", 1_000)
     monkeypatch.setattr(reader, "MAX_CELLS", 1_000)
     with pytest.raises(mofn.LimitError, match="characters in a line"):
-        read(gzip.compress(b"a" * 10**6))
+        read(gzip.compress(b"a" * 10**6, mtime=0))
     with pytest.raises(mofn.LimitError, match="1,000 cells"):
-        read(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000))
+        read(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000, mtime=0))
 
 
 def test_too_many_columns_are_refused(read):
