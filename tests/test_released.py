@@ -46,6 +46,10 @@ JSON_COMMANDS = [
     "extract net.npz --method m-of-n",
     "extract net.npz --method m-of-n -o net.rules",
     "score net.rules loans.csv --network net.npz --measures",
+    "score learnt.rules loans.csv",
+    "refit learnt.rules loans.csv",
+    "refit learnt.rules loans.csv -o refitted.rules",
+    "infer learnt.rules --rows loans.csv",
 ]
 
 
@@ -159,9 +163,10 @@ def json_facts():
     bases = [mofn.load(f"{name}.rules") for name in ("flu", "birds", "loans")]
     users_names = {name for kb in bases for name in (*kb.variables, *kb.atoms)}
     for line in JSON_COMMANDS:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
+        screen = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+        with contextlib.redirect_stdout(screen):
             commands.main([*line.split(), "--json"], standalone_mode=False)
-        for path in key_paths(json.loads(printed.getvalue()), users_names):
+        for path in key_paths(json.loads(screen.buffer.getvalue()), users_names):
             yield f"mofn {line.split()[0]} --json: has {path}"
 
 

@@ -7,7 +7,7 @@ small job never waits for sympy, pandas or scikit-learn.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES_IN = {
     "mofn.engine.extraction.extract": ("extract",),
