@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mofn.engine.data.cells import as_confidence, as_number, atom_values, value_index
 from mofn.engine.data.names import resolve
-from mofn.engine.data.priors import Array
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import MofnError, quoted

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from mofn.engine.data.priors import Array
+from mofn.engine.numeric import Array
 from mofn.kb.priors import ladder, rungs
 from mofn.kb.variables import Category, Input, with_priors
 

@@ -12,13 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError
 from mofn.kb.priors import state_distribution
 from mofn.kb.variables import Input
-
-Array = NDArray[np.float64]
 
 
 class NoProfileFitsError(ImpossibleEvidenceError):

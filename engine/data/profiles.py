@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from mofn.engine.data.listing import declared_priors, listed_priors, rounded
-from mofn.engine.data.priors import Array
+from mofn.engine.numeric import Array
 from mofn.kb.errors import MofnError, check_whole, quoted
 from mofn.kb.profile import Profile
 from mofn.kb.variables import Input

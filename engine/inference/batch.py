@@ -15,9 +15,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mofn.engine.data.names import derived_names, output_names, resolve, resolve_atoms
-from mofn.engine.data.priors import Array, NoProfileFitsError, mixture_of
+from mofn.engine.data.priors import NoProfileFitsError, mixture_of
 from mofn.engine.data.rows import Gaps, Rows, Undeclared, as_table, warn_of_undeclared
-from mofn.engine.inference import fast
+from mofn.engine.inference.forward import fast
+from mofn.engine.inference.forward.plan import planner
+from mofn.engine.inference.forward.propagation import check_dln
 from mofn.engine.inference.options import (
     MEMORY_LIMIT,
     PRECISION,
@@ -25,10 +27,9 @@ from mofn.engine.inference.options import (
     TIME_LIMIT,
     Options,
 )
-from mofn.engine.inference.plan import planner
-from mofn.engine.inference.propagation import check_dln
 from mofn.engine.inference.query import answer, check_forward, dln_inputs
 from mofn.engine.inference.row_evidence import RowEvidence
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError, MofnError, MofnWarning, quoted

@@ -16,8 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.islands import (
+from mofn.engine.inference.forward.plan import Plan
+from mofn.engine.inference.forward.propagation import Propagation
+from mofn.engine.inference.forward.sharing import approximation
+from mofn.engine.inference.options import Budget, Options
+from mofn.engine.inference.response import Numbers, log_sum
+from mofn.engine.inference.sampling.islands import (
     ISLANDS,
     Estimate,
     Island,
@@ -26,12 +30,7 @@ from mofn.engine.inference.islands import (
     islands_of,
     survivors,
 )
-from mofn.engine.inference.options import Budget, Options
-from mofn.engine.inference.plan import Plan
-from mofn.engine.inference.propagation import Propagation
-from mofn.engine.inference.response import Numbers, log_sum
-from mofn.engine.inference.sharing import approximation
-from mofn.engine.numeric import sigmoid
+from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Kind, circuit_of
 

@@ -8,14 +8,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.data.priors import Array, mixture_of
+from mofn.engine.data.priors import mixture_of
 from mofn.engine.inference.boltzmann import Machine, energy_of
-from mofn.engine.inference.exact import exact_marginals
-from mofn.engine.inference.islands import Estimate
+from mofn.engine.inference.exact.marginals import exact_marginals
+from mofn.engine.inference.exact.worlds import worlds_of
 from mofn.engine.inference.options import Budget, Options
 from mofn.engine.inference.residual import ContradictionError, Residual
 from mofn.engine.inference.result import Inference, by_key
-from mofn.engine.inference.worlds import worlds_of
+from mofn.engine.inference.sampling.islands import Estimate
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError, LimitError
@@ -101,7 +102,9 @@ class Conditioning:
     def _sample(self, deadline: float) -> Estimate:
         if self._machine:
             return self._machine.sample(self._options, deadline)
-        from mofn.engine.inference.sampling import sample_marginals  # SciPy is slow to load
+        from mofn.engine.inference.sampling.estimates import (
+            sample_marginals,  # SciPy is slow to load
+        )
 
         return sample_marginals(self._residual, self._nodes, self._options, deadline, self._clash)
 

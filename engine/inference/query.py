@@ -12,8 +12,10 @@ import numpy as np
 
 from mofn.engine.data.evidence import Evidence, Facts, read_evidence
 from mofn.engine.data.names import resolve_atoms
-from mofn.engine.data.priors import Array, mixture_of
-from mofn.engine.inference.mixing import MixedPropagation
+from mofn.engine.data.priors import mixture_of
+from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.plan import Plan, planner
+from mofn.engine.inference.forward.propagation import check_dln
 from mofn.engine.inference.options import (
     MEMORY_LIMIT,
     PRECISION,
@@ -21,9 +23,8 @@ from mofn.engine.inference.options import (
     TIME_LIMIT,
     Options,
 )
-from mofn.engine.inference.plan import Plan, planner
-from mofn.engine.inference.propagation import check_dln
 from mofn.engine.inference.result import Inference, by_key
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, circuit_of
 from mofn.kb.errors import MofnError, MofnWarning

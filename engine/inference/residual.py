@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.data.priors import Array, Mixture
+from mofn.engine.data.priors import Mixture
 from mofn.engine.inference.response import log_chances, read_as
+from mofn.engine.numeric import Array
 from mofn.kb.circuit import Circuit, Gate, Group, Kind
 
 _NO_YES = np.array([[False, True]])

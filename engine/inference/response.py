@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
-from mofn.engine.numeric import sigmoid
+from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Gate, Kind
 
 Numbers = NDArray[Any]

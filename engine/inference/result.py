@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mofn.engine.data.names import Names
-from mofn.engine.data.priors import Array
+from mofn.engine.numeric import Array
 from mofn.kb.display import confidences_html
 from mofn.kb.errors import MofnError, quoted, suggestion
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 from mofn.engine.data.evidence import Evidence, mark_recorded, prior_confidences, read_evidence
 from mofn.engine.data.names import derived_names
-from mofn.engine.data.priors import Array
 from mofn.engine.data.rows import (
     Gaps,
     Rows,
@@ -21,7 +20,7 @@ from mofn.engine.data.rows import (
     read_variable,
 )
 from mofn.engine.inference.response import Numbers
-from mofn.engine.numeric import Indices
+from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import MofnError, quoted

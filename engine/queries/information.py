@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mofn.engine.data.evidence import Facts, read_evidence
-from mofn.engine.data.priors import Array, mixture_of
+from mofn.engine.data.priors import mixture_of
 from mofn.engine.deadline import Deadline, OutOfTime
-from mofn.engine.inference.mixing import MixedPropagation
+from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.plan import Plan, planner
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.plan import Plan, planner
 from mofn.engine.inference.query import answer, infer
 from mofn.engine.inference.result import Inference
+from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Target, with_head_for
 from mofn.engine.solver.facts import inputs_among
 from mofn.kb.base import KnowledgeBase

@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from mofn.engine.data.priors import Array, mixture_of
+from mofn.engine.data.priors import mixture_of
+from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Question
 from mofn.engine.solver.propagation import World, evaluate, propagate
 from mofn.kb.circuit import Group

@@ -12,8 +12,8 @@ import numpy as np
 from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.names import resolve
 from mofn.engine.deadline import Deadline, OutOfTime
-from mofn.engine.inference.bounds import HELPS, HINDERS, path_signs
 from mofn.engine.numeric import Indices
+from mofn.engine.queries.bounds import HELPS, HINDERS, path_signs
 from mofn.engine.queries.rows import MOST_ROWS, RowSpace
 from mofn.engine.solver.facts import Row, group_named
 from mofn.kb.base import KnowledgeBase

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import read_evidence
 from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.inference.forward.plan import Plan
+from mofn.engine.inference.forward.propagation import Propagation
+from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.plan import Plan
-from mofn.engine.inference.propagation import Propagation
 from mofn.engine.inference.query import answer
-from mofn.engine.inference.sharing import approximation
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.solver.facts import Row, inputs_among, row_of
 from mofn.kb.base import KnowledgeBase

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from mofn.engine.deadline import Deadline, OutOfTime
-from mofn.engine.inference.intervals import confidence_interval
 from mofn.engine.numeric import Flags, Floats, Indices
+from mofn.engine.queries.intervals import confidence_interval
 from mofn.engine.queries.moves import CHANGE, Moves
 from mofn.engine.queries.rows import RowSpace
 from mofn.engine.solver.propagation import Values, World, evaluate

@@ -12,7 +12,7 @@ __version__ = "0.2.0"
 _NAMES_IN = {
     "mofn.engine.extraction.extract": ("extract",),
     "mofn.engine.inference.batch": ("infer_table", "predict"),
-    "mofn.engine.inference.bounds": ("Bounds",),
+    "mofn.engine.queries.bounds": ("Bounds",),
     "mofn.engine.inference.query": ("infer",),
     "mofn.engine.inference.result": ("Inference",),
     "mofn.engine.measures.margins": ("Margins", "rule_margins"),
@@ -66,7 +66,6 @@ if TYPE_CHECKING:
     from mofn.engine.extraction.extract import extract as extract
     from mofn.engine.inference.batch import infer_table as infer_table
     from mofn.engine.inference.batch import predict as predict
-    from mofn.engine.inference.bounds import Bounds as Bounds
     from mofn.engine.inference.query import infer as infer
     from mofn.engine.inference.result import Inference as Inference
     from mofn.engine.measures.margins import Margins as Margins
@@ -82,6 +81,7 @@ if TYPE_CHECKING:
     from mofn.engine.networks.network import Network as Network
     from mofn.engine.queries.ask import Answer as Answer
     from mofn.engine.queries.ask import Cases as Cases
+    from mofn.engine.queries.bounds import Bounds as Bounds
     from mofn.engine.queries.check import Finding as Finding
     from mofn.engine.queries.compare import Comparison as Comparison
     from mofn.engine.queries.compare import compare as compare

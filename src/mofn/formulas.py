@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from mofn.engine import deadline
 from mofn.engine.data.evidence import Facts
-from mofn.engine.inference.bounds import Bounds, atom_bounds
 from mofn.engine.inference.options import MEMORY_LIMIT, PRECISION, TIME_LIMIT, Options
 from mofn.engine.inference.query import infer_formula
+from mofn.engine.queries.bounds import Bounds, atom_bounds
 from mofn.engine.queries.question import with_head_for
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.formula import Literal

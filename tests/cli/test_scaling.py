@@ -1,7 +1,7 @@
 import pytest
 
 import mofn
-from mofn.cli.scaling import read_scaling
+from mofn.tables.scaling import read_scaling
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def open_model(path: str, activation: str | None, orientation: str | None) -> So
 def _preprocess(_context: object, _parameter: object, text: str | None) -> object:
     if text is None or text in ("standardise", "standardize"):
         return text
-    from mofn.cli.scaling import read_scaling
+    from mofn.tables.scaling import read_scaling
 
     return read_scaling(text)
 

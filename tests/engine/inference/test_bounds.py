@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 import mofn
-from mofn.engine.inference import bounds as bounds_module
+from mofn.engine.queries import bounds as bounds_module
 
 import reference
 

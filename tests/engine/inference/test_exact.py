@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import mofn
-from mofn.engine.inference import exact, worlds
+from mofn.engine.inference.exact import marginals as exact
+from mofn.engine.inference.exact import worlds
 
 import reference
 

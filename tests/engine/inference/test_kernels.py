@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from scipy.stats import poisson_binom
 
 import mofn
-from mofn.engine.inference import fast
+from mofn.engine.inference.forward import fast
 
 import reference
 
@@ -135,5 +135,5 @@ def test_a_small_command_loads_no_heavy_library(root, tmp_path, words, needed):
 def test_a_large_job_runs_without_numba(root):
     code = """sys.modules["numba"] = None; import mofn, numpy
 kb = mofn.load("clinic.rules"); mofn.infer_table(kb, numpy.full((10**5, len(kb.inputs)), numpy.nan))
-assert mofn.engine.inference.fast._work >= 0.03"""
-    assert "mofn.engine.inference.compiled" not in loaded_by(code, root)
+assert mofn.engine.inference.forward.fast._work >= 0.03"""
+    assert "mofn.engine.inference.forward.compiled" not in loaded_by(code, root)

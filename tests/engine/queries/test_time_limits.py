@@ -7,7 +7,7 @@ import pytest
 import mofn
 from mofn.engine import deadline
 from mofn.engine.inference import options
-from mofn.engine.inference.propagation import Propagation
+from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.solver import propagation
 
 DEPTH = 150

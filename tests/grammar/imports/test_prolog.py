@@ -74,7 +74,7 @@ def by_problog(text, keys):
 
 
 def test_bayesian_networks_have_the_marginals_that_problog_finds(read, monkeypatch):
-    monkeypatch.setattr("mofn.engine.inference.worlds._MOST_CELLS", 0)
+    monkeypatch.setattr("mofn.engine.inference.exact.worlds._MOST_CELLS", 0)
     for seed in range(12):
         text, states = random_network(seed)
         states = [state for state in states if state in text]

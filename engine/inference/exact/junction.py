@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.residual import ContradictionError
 from mofn.engine.inference.response import log_sum
+from mofn.engine.numeric import Array
 
 _WIDEST = 30  # no clique of more variables fits in memory
 

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.residual import Unknown
 from mofn.engine.inference.response import (
     Numbers,
@@ -24,7 +23,7 @@ from mofn.engine.inference.response import (
     read_as,
     score,
 )
-from mofn.engine.numeric import sigmoid
+from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Kind
 
 _USUAL_NOISE = 4.0

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence, Facts, read_evidence
-from mofn.engine.inference.intervals import confidence_interval
+from mofn.engine.inference.forward.plan import planner
+from mofn.engine.inference.forward.propagation import Propagation
+from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.options import Budget, Options
-from mofn.engine.inference.plan import planner
-from mofn.engine.inference.propagation import Propagation
 from mofn.engine.inference.query import answer
-from mofn.engine.inference.sharing import approximation
+from mofn.engine.queries.intervals import confidence_interval
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Group, Kind, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError, LimitError

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.response import chance, score
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
 

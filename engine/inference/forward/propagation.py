@@ -8,12 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.competition import compete
-from mofn.engine.inference.counts import mean_counts, single_spreads, spreads
-from mofn.engine.inference.plan import Batch, Plan
+from mofn.engine.inference.forward.competition import compete
+from mofn.engine.inference.forward.counts import mean_counts, single_spreads, spreads
+from mofn.engine.inference.forward.plan import Batch, Plan
 from mofn.engine.inference.response import Numbers, chance, read_as, score, winners
-from mofn.engine.numeric import sigmoid
+from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Group, Kind
 from mofn.kb.errors import MofnError
 from mofn.kb.priors import state_distribution

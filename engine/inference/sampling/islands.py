@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.response import log_sum
+from mofn.engine.numeric import Array
 
 ISLANDS = 32  # in a round
 _LEAST_GOOD_ISLANDS = 24

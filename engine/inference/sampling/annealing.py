@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.islands import ISLANDS, effective_share, survivors
 from mofn.engine.inference.response import log_sum
-from mofn.engine.inference.simulation import Simulation
+from mofn.engine.inference.sampling.islands import ISLANDS, effective_share, survivors
+from mofn.engine.inference.sampling.simulation import Simulation
+from mofn.engine.numeric import Array
 
 MOST_UNSEEN_GAIN = 3.0
 

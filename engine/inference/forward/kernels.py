@@ -11,11 +11,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numba
 import numpy as np
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.lanes import LANES, any_above, fill, get, load, put, store
-from mofn.engine.inference.plan import Ragged
+from mofn.engine.inference.forward.lanes import LANES, any_above, fill, get, load, put, store
+from mofn.engine.inference.forward.plan import Ragged
 from mofn.engine.inference.response import Numbers
-from mofn.engine.numeric import Floats, Indices
+from mofn.engine.numeric import Array, Floats, Indices
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

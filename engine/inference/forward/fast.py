@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from mofn.engine.data.priors import Mixture
-from mofn.engine.inference.mixing import MixedPropagation
-from mofn.engine.inference.plan import Plan
+from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.response import Numbers
 from mofn.kb.errors import MofnError, quoted
 
@@ -73,6 +73,6 @@ def _compiled() -> type[MixedPropagation]:
         return MixedPropagation
     if numba.config.DISABLE_JIT:
         return MixedPropagation
-    from mofn.engine.inference.compiled import CompiledMixing
+    from mofn.engine.inference.forward.compiled import CompiledMixing
 
     return CompiledMixing

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mofn.engine.inference.annealing import MOST_UNSEEN_GAIN, Annealer
-from mofn.engine.inference.islands import ISLANDS, Estimate, Island, Pool, islands_of
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.residual import Residual
-from mofn.engine.inference.simulation import Simulation
+from mofn.engine.inference.sampling.annealing import MOST_UNSEEN_GAIN, Annealer
+from mofn.engine.inference.sampling.islands import ISLANDS, Estimate, Island, Pool, islands_of
+from mofn.engine.inference.sampling.simulation import Simulation
 from mofn.kb.errors import LimitError, MofnError
 
 _CELLS = 2**20

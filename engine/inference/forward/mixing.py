@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array, Mixture, NoProfileFitsError
-from mofn.engine.inference.plan import Plan
-from mofn.engine.inference.propagation import Propagation
+from mofn.engine.data.priors import Mixture, NoProfileFitsError
+from mofn.engine.inference.forward.plan import Plan
+from mofn.engine.inference.forward.propagation import Propagation
+from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.response import Numbers
-from mofn.engine.inference.sharing import approximation
+from mofn.engine.numeric import Array
 
 _NEGLIGIBLE = 1e-16  # a profile this unlikely is lost in the rounding of the sum
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.plan import WIDEST_DENSE_COUNT, Batch
+from mofn.engine.inference.forward.plan import WIDEST_DENSE_COUNT, Batch
 from mofn.engine.inference.response import Numbers
+from mofn.engine.numeric import Array
 
 MOST_COUNT_VALUES = 2**16
 _CACHE_CELLS = 2**16

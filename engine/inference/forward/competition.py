@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.response import winners
+from mofn.engine.numeric import Array
 
 # On this grid the trapezoid rule integrates a Gumbel density to within 1e-13.
 _STEP = 0.3

@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.families import Family
+from mofn.engine.inference.exact.families import Family
+from mofn.engine.inference.exact.ordering import Incidence, first_order, refined_order
 from mofn.engine.inference.options import Budget
-from mofn.engine.inference.ordering import Incidence, first_order, refined_order
 from mofn.engine.inference.residual import ContradictionError, Unknown
 from mofn.engine.inference.response import Numbers, log_chances, log_sum
+from mofn.engine.numeric import Array
 from mofn.kb.circuit import Kind
 from mofn.kb.errors import LimitError
 

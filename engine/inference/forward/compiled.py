@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mofn.engine.data.priors import Alike, Array, Mixture
-from mofn.engine.inference import kernels
-from mofn.engine.inference.competition import standings
-from mofn.engine.inference.lanes import LANES
-from mofn.engine.inference.mixing import MixedPropagation
-from mofn.engine.inference.plan import Batch, Plan
-from mofn.engine.inference.propagation import Propagation
+from mofn.engine.data.priors import Alike, Mixture
+from mofn.engine.inference.forward import kernels
+from mofn.engine.inference.forward.competition import standings
+from mofn.engine.inference.forward.lanes import LANES
+from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.plan import Batch, Plan
+from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.response import Numbers, winners
-from mofn.engine.numeric import Indices, softmax
+from mofn.engine.numeric import Array, Indices, softmax
 from mofn.kb.circuit import Group, Kind
 
 _WIDEST_RIVAL = 256  # count; past this, matrix products are faster

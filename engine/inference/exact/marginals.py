@@ -11,12 +11,12 @@ from functools import partial
 import networkx as nx
 import numpy as np
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.families import Family, as_one, by_heads
-from mofn.engine.inference.junction import JunctionTree
+from mofn.engine.inference.exact.families import Family, as_one, by_heads
+from mofn.engine.inference.exact.junction import JunctionTree
+from mofn.engine.inference.exact.sweep import Sweep
 from mofn.engine.inference.options import Budget
 from mofn.engine.inference.residual import Residual, Unknown
-from mofn.engine.inference.sweep import Sweep
+from mofn.engine.numeric import Array
 from mofn.kb.errors import LimitError
 
 _SMALL_TREE = 2**19  # cells

@@ -7,10 +7,10 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
-from mofn.engine.inference.families import Family
+from mofn.engine.inference.exact.families import Family
 from mofn.engine.inference.residual import Unknown
 from mofn.engine.inference.response import Numbers, read_as
+from mofn.engine.numeric import Array
 from mofn.kb.circuit import Gate, Kind
 
 _MOST_TRIES = 40

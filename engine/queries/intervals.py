@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Array
 from mofn.engine.inference.response import chance, read_as
-from mofn.engine.numeric import sigmoid
+from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Circuit, Gate, Group, Kind
 
 _GRID = 513

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.inference.plan import Plan
-from mofn.engine.inference.propagation import Propagation
+from mofn.engine.inference.forward.plan import Plan
+from mofn.engine.inference.forward.propagation import Propagation
 from mofn.kb.circuit import Circuit, Kind
 from mofn.kb.errors import quoted
 from mofn.kb.statements import Rule

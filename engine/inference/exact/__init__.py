@@ -1,0 +1,1 @@
+"""True marginals, by summing over the unknowns."""

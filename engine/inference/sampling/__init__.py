@@ -1,0 +1,1 @@
+"""Monte Carlo marginals, where summing is out of reach."""
