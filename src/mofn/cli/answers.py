@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mofn.cli.display import confidence_text, escape_controls, print_json
+from mofn.cli.output import confidence_text, escape_controls, print_json
 from mofn.engine.queries.graded import Graded
 from mofn.engine.queries.tree import wrapped
 from mofn.engine.solver.facts import fact_text, interval_text

@@ -3,9 +3,8 @@
 import click
 
 import mofn
-from mofn.cli.common import output_option
-from mofn.cli.confidences import print_confidences
-from mofn.cli.display import escape_controls, heading, note
+from mofn.cli.options import output_option
+from mofn.cli.output import escape_controls, heading, note, print_confidences
 from mofn.grammar.printer import statement_text
 
 _MOST_LITERALS = 7
@@ -14,7 +13,7 @@ _QUESTIONS = 3
 
 @click.command()
 @output_option("Keep the rule file, to question it yourself.")
-def command(output: str | None) -> None:
+def demo_command(output: str | None) -> None:
     """Train, extract, read the rules, and ask with most inputs missing."""
     from sklearn.datasets import load_breast_cancer
     from sklearn.model_selection import train_test_split

@@ -1,4 +1,4 @@
-"""Evidence on the command line: words such as `fever=yes`, or a file."""
+"""Evidence on the command line, as words such as `fever=yes` or a file, and a question's target."""
 
 import json
 import re
@@ -9,23 +9,26 @@ from typing import Any
 import click
 
 import mofn
-from mofn.cli.common import Action
-from mofn.cli.table_options import given_table_options
+from mofn.cli.options import (
+    Action,
+    given_table_options,
+    rules_argument,
+)
 from mofn.engine.data.evidence import given_twice, same_value
-from mofn.engine.data.names import derived_names, names_of, resolve
+from mofn.engine.data.names import derived_names, names_of, output_names, resolve
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, counted, quoted
+from mofn.kb.errors import MofnError, counted, listed, quoted
 from mofn.kb.files import read_text
-from mofn.kb.variables import GAP, Category, Number, Output
+from mofn.kb.variables import GAP, Category, Input, Number, Output
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".arff", ".json")
-
 EVIDENCE_HELP = """\b
 Evidence is written:
   fever=yes  cough=0.7      a yes/no input, or a confidence in it
   season=winter  age=52     a category's value, or a number
   season=winter:0.7         a confidence in one value
   'age>=45'  'age<45'  'season!=winter'  fever  '~fever'"""
+_SETTING = re.compile(r"(?P<name>.+?)([>!]?=|<)((?![&|∧∨→↔]|->| and | or ).)+")
 
 
 def with_evidence(command: Action) -> Action:
@@ -134,3 +137,35 @@ def _facts_in_a_row(kb: KnowledgeBase, path: str, row: int | None) -> list[tuple
     if not columns:
         raise MofnError(f"None of the columns of {path} is an input of the base.")
     return [(name, column.iloc[(row or 1) - 1]) for name, column in columns.items()]
+
+
+# NAME=VALUE and the like, but not a formula that starts that way.
+
+
+def with_target(command: Action) -> Action:
+    """Add `kb`, `target` and `evidence`. A base's only output need not be named."""
+    inner = with_evidence(command)
+
+    @wraps(inner)
+    def run(kb: KnowledgeBase, target: str | None, words: list[str], **options: Any) -> None:
+        if target is None:
+            target = only_output(kb)
+        elif len(output_names(kb)) == 1 and _sets_an_input(kb, target):
+            target, words = only_output(kb), [target, *words]
+        inner(kb, target=target, words=words, **options)
+
+    return rules_argument(click.argument("target", required=False)(run))
+
+
+def only_output(kb: KnowledgeBase) -> str:
+    """The target of a question that names none."""
+    outputs = output_names(kb)
+    if len(outputs) != 1:
+        raise MofnError(f"Name a target, such as {listed(outputs or kb.atoms, 3)}.")
+    return outputs[0]
+
+
+def _sets_an_input(kb: KnowledgeBase, word: str) -> bool:
+    setting = _SETTING.fullmatch(word)
+    name = names_of(kb).find(setting["name"]) if setting else None
+    return name is not None and isinstance(kb.variables.get(name), Input)

@@ -1,16 +1,32 @@
-"""`mofn infer`."""
+"""`infer`, `probability` and `bounds`: the commands that give confidences."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
 
-from mofn.cli.common import json_option, output_option, rules_argument
-from mofn.cli.confidences import print_confidences
-from mofn.cli.display import print_json
+import mofn
 from mofn.cli.evidence import EVIDENCE_HELP, with_evidence
-from mofn.cli.inference_options import gaps_option, inference_options
-from mofn.cli.table_options import table_options
-from mofn.engine.inference.query import infer
+from mofn.cli.options import (
+    gaps_option,
+    hard_option,
+    inference_options,
+    json_option,
+    output_option,
+    rules_argument,
+    table_options,
+    time_limit_option,
+)
+from mofn.cli.output import (
+    bar,
+    confidence_text,
+    escape_controls,
+    print_confidences,
+    print_json,
+    print_table,
+)
+from mofn.engine.data.names import names_of
+from mofn.engine.inference.result import how_obtained
 from mofn.kb.base import KnowledgeBase
 
 
@@ -38,7 +54,7 @@ from mofn.kb.base import KnowledgeBase
 )
 @output_option("With --rows: write to a file.")
 @table_options
-def command(
+def infer_command(
     kb: KnowledgeBase,
     evidence: dict[str, Any],
     atoms: tuple[str, ...],
@@ -80,7 +96,7 @@ def command(
         return
     if keep or given or output or gaps != "auto":
         raise click.UsageError("--keep, --given, --gaps and --output go with --rows.")
-    result = infer(kb, evidence, atoms=atoms or None, **options)
+    result = mofn.infer(kb, evidence, atoms=atoms or None, **options)
     if not as_json:
         print_confidences(kb, evidence, result, show_all=show_all or bool(atoms))
         return
@@ -88,3 +104,68 @@ def command(
     sampled = {"stderr": result.stderr, "converged": result.converged} if result.stderr else {}
     extras = {"hard": result.hard, "note": result.note, "scores": result.scores, **sampled}
     print_json(document | {key: value for key, value in extras.items() if value is not None})
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@rules_argument
+@click.argument("formula")
+@with_evidence
+@json_option
+@inference_options
+def probability_command(
+    kb: KnowledgeBase,
+    formula: str,
+    evidence: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Give the probability of a formula.
+
+    \b
+      mofn probability flu.rules 'flu & ~fever' cough=yes
+    """
+    result = mofn.probability(kb, formula, evidence, **options)
+    if as_json:
+        print_json(asdict(result))
+        return
+    click.echo(f"{escape_controls(formula)}  {result.value:.6g}  {bar(result.value)}")
+    click.secho(escape_controls(how_obtained(result.method, result.note)), dim=True)
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@rules_argument
+@click.argument("target")
+@with_evidence
+@hard_option
+@time_limit_option(10.0)
+@json_option
+def bounds_command(
+    kb: KnowledgeBase,
+    target: str,
+    evidence: dict[str, Any],
+    hard: bool,
+    time_limit: float,
+    as_json: bool,
+) -> None:
+    """Give the lowest and highest confidence that the unknown inputs allow.
+
+    TARGET is an atom or a formula, or an output for all its values.
+
+    \b
+      mofn bounds flu.rules flu fever=yes
+    """
+    name = names_of(kb).find(target)
+    atoms = (target,) if name is None else kb.keys_for(name)
+    each = time_limit / len(atoms)
+    found = {atom: mofn.bounds(kb, atom, evidence, hard=hard, time_limit=each) for atom in atoms}
+    if as_json:
+        print_json({atom: asdict(result) for atom, result in found.items()})
+        return
+    print_table(
+        [
+            escape_controls(atom),
+            f"{confidence_text(result.low)} to {confidence_text(result.high)}",
+            "both ends can be reached" if result.tight else "the true range may be narrower",
+        ]
+        for atom, result in found.items()
+    )

@@ -9,38 +9,43 @@ from collections.abc import Sequence
 import click
 
 import mofn
-from mofn.cli.common import refuse_repeats
+from mofn.cli.options import refuse_repeats
 from mofn.kb.errors import MofnError, MofnWarning, quoted, suggestion
 
+# The sections of --help, with the modules that hold their commands.
 _SECTIONS = {
-    "Make rules": ("demo", "learn", "train", "extract", "refit", "import", "rename"),
-    "Read and run them": ("show", "infer", "probability", "bounds", "score", "report", "export"),
-    "Question them": (
-        "ask",
-        "why",
-        "counterfactual",
-        "next",
-        "worlds",
-        "check",
-        "compare",
-        "shell",
-    ),
+    "Make rules": {"demo": "demo", "make": "learn train extract refit"},
+    "Read and run them": {"infer": "infer probability bounds", "score": "score"},
+    "Question them": {
+        "questions": "ask why counterfactual next worlds",
+        "checks": "check compare",
+        "shell": "shell",
+    },
+    "Show and share them": {"files": "show report export import rename"},
 }
-_COMMANDS = [name for names in _SECTIONS.values() for name in names]
+_MODULE_OF = {
+    name: module
+    for section in _SECTIONS.values()
+    for module, names in section.items()
+    for name in names.split()
+}
+
+
+def command_named(name: str) -> click.Command:
+    """A subcommand. Only its own module is imported, which keeps start-up short."""
+    module = importlib.import_module(f"mofn.cli.{_MODULE_OF[name]}")
+    command: click.Command = getattr(module, f"{name}_command")
+    return command
 
 
 class _Commands(click.Group):
-    """Imports only the command that is asked for, which keeps start-up short."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
+        return list(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in _COMMANDS:
-            ctx.fail(f"There is no command {quoted(cmd_name)}.{suggestion(cmd_name, _COMMANDS)}")
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = importlib.import_module(f"mofn.cli.{module}").command
-        return command
+        if cmd_name not in _MODULE_OF:
+            ctx.fail(f"There is no command {quoted(cmd_name)}.{suggestion(cmd_name, _MODULE_OF)}")
+        return command_named(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -51,13 +56,12 @@ class _Commands(click.Group):
         return name, command, arguments
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _COMMANDS))
-        for title, names in _SECTIONS.items():
-            summaries = [self.get_command(ctx, name).get_short_help_str(80) for name in names]
+        width = max(map(len, _MODULE_OF))
+        for title, section in _SECTIONS.items():
+            names = " ".join(section.values()).split()
+            lines = [(n.ljust(width), command_named(n).get_short_help_str(80)) for n in names]
             with formatter.section(title):
-                formatter.write_dl(
-                    list(zip((n.ljust(width) for n in names), summaries, strict=True))
-                )
+                formatter.write_dl(lines)
 
 
 @click.group(
@@ -66,7 +70,7 @@ class _Commands(click.Group):
 )
 @click.version_option(mofn.__version__, message="mofn %(version)s")
 def commands() -> None:
-    """Turn a neural network into M-of-N rules that you can read, question and run.
+    """Write or learn M-of-N rules that you can read, question and run.
 
     Start with `mofn demo`, or with `mofn learn TABLE --target COLUMN -o model.rules`.
     """

@@ -8,20 +8,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import mofn
-from mofn.cli.common import json_option, rules_argument, seed_option
-from mofn.cli.display import (
-    confidence_text,
-    escape_controls,
-    heading,
-    note,
-    print_json,
-    print_table,
+from mofn.cli.fit_options import (
+    classes_option,
+    ignore_option,
+    network_options,
+    open_model,
+    preprocess_option,
+    read_rows,
+    sample_weight_option,
+    scale_option,
 )
-from mofn.cli.extraction_options import sample_weight_option
-from mofn.cli.inference_options import gaps_option
-from mofn.cli.network_options import classes_option, network_options, open_model, preprocess_option
-from mofn.cli.network_rows import ignore_option, read_rows, scale_option
-from mofn.cli.table_options import table_options
+from mofn.cli.options import blanks_option, json_option, rules_argument, seed_option, table_options
+from mofn.cli.output import confidence_text, escape_controls, heading, note, print_json, print_table
 from mofn.kb.base import KnowledgeBase
 
 if TYPE_CHECKING:
@@ -40,7 +38,7 @@ _ERROR_OF = {"probability": "stderr", "row_probability": "row_stderr"}
 _SHARES = {"agreement", "missed_firings", "false_firings", *_ERROR_OF}
 
 
-@click.command("score")
+@click.command()
 @rules_argument
 @click.argument("table")
 @click.option("--network", metavar="FILE", help="The model that the rules stand for.")
@@ -49,14 +47,14 @@ _SHARES = {"agreement", "missed_firings", "false_firings", *_ERROR_OF}
 @preprocess_option
 @classes_option
 @sample_weight_option
-@gaps_option("How to read blank cells, if not as declared: unknown or no.")
+@blanks_option
 @scale_option
 @ignore_option
 @seed_option
 @json_option
 @network_options
 @table_options
-def command(
+def score_command(
     kb: KnowledgeBase,
     table: str,
     network: str | None,

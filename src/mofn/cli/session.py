@@ -10,15 +10,12 @@ from typing import Any
 import click
 
 import mofn
-from mofn.cli import ask, check, counterfactual, why, worlds
-from mofn.cli import next as next_question
 from mofn.cli.answers import evidence_on, evidence_words, print_words, say
-from mofn.cli.common import refuse_repeats
-from mofn.cli.compare import print_comparison
-from mofn.cli.confidences import print_confidences
-from mofn.cli.display import print_table
-from mofn.cli.evidence import EVIDENCE_HELP, parse_evidence
-from mofn.cli.question_options import only_output
+from mofn.cli.checks import print_comparison
+from mofn.cli.evidence import EVIDENCE_HELP, only_output, parse_evidence
+from mofn.cli.main import command_named
+from mofn.cli.options import refuse_repeats
+from mofn.cli.output import print_confidences, print_table
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.inference.result import Inference
@@ -44,15 +41,7 @@ USAGE = {
     "help": "[COMMAND]",
     "quit": "",
 }
-# Each module has a `command`, for its options and help, and a plain function `respond`.
-_QUESTIONS = {
-    "ask": ask,
-    "why": why,
-    "counterfactual": counterfactual,
-    "next": next_question,
-    "worlds": worlds,
-    "check": check,
-}
+_QUESTIONS = ("ask", "why", "counterfactual", "next", "worlds", "check")
 _ALIASES = {"exit": "quit", "?": "help", "infer": "show"}
 _OPTIONS_LEFT_OUT = ("evidence_file", "row", "strict")
 
@@ -161,7 +150,7 @@ class Session:
 
     def _summary(self, word: str) -> str:
         if word in _QUESTIONS:
-            return str(_QUESTIONS[word].command.get_short_help_str(80))
+            return str(command_named(word).get_short_help_str(80))
         return inspect.getdoc(self._command(word)) or ""
 
     def _question(self, word: str, text: str) -> None:
@@ -169,7 +158,7 @@ class Session:
         subject, *flags = re.split(r"(?:^|\s+)(?=--\w)", text, maxsplit=1)
         with suppress(click.exceptions.Exit):  # which follows --help
             arguments = self._options(word, _words("".join(flags)))
-            takes = {parameter.name for parameter in _QUESTIONS[word].command.params}
+            takes = {parameter.name for parameter in command_named(word).params}
             if "target" in takes:
                 arguments["target"] = subject or only_output(self.kb)
             elif "formula" not in takes:
@@ -180,10 +169,12 @@ class Session:
                 raise MofnError(f"{word} needs a formula after it.")
             if "words" in takes:
                 arguments["evidence"] = self.evidence
-            _QUESTIONS[word].respond(self.kb, **arguments)
+            # Its decorators only read the base and the evidence, which are at hand.
+            respond: Any = command_named(word).callback
+            inspect.unwrap(respond)(self.kb, **arguments)
 
     def _options(self, word: str, flags: list[str]) -> dict[str, Any]:
-        options = (p for p in _QUESTIONS[word].command.params if isinstance(p, click.Option))
+        options = (p for p in command_named(word).params if isinstance(p, click.Option))
         kept: list[click.Parameter] = [p for p in options if p.name not in _OPTIONS_LEFT_OUT]
         parser = click.Command(word, params=kept, help=self._summary(word), options_metavar="")
         defaults = {"time_limit": self._time_limit, "hard": self._hard}

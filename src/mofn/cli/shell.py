@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from mofn.cli.answers import say
-from mofn.cli.common import rules_argument, time_limit_option
 from mofn.cli.evidence import with_evidence
+from mofn.cli.options import rules_argument, time_limit_option
 from mofn.cli.session import USAGE, Session
 from mofn.engine.data.evidence import Facts
 from mofn.engine.deadline import TIME_LIMIT
@@ -38,7 +38,7 @@ _LAST_NAME = re.compile(r'(?:"[^"]*"?|[^\s"~&|(){},*])*$')
     show_default=True,
     help="How confidences are worked out, as in mofn infer.",
 )
-def command(kb: KnowledgeBase, evidence: Facts, time_limit: float, method: str) -> None:
+def shell_command(kb: KnowledgeBase, evidence: Facts, time_limit: float, method: str) -> None:
     """Set evidence, watch the confidences move, and ask questions at a prompt.
 
     Type `help` there. Lines that are piped in are run as a script, up to the first error.

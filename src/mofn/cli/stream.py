@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import mofn
-from mofn.cli.display import note
+from mofn.cli.output import note
 from mofn.grammar.export.text import guard_cell
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError

@@ -1,16 +1,88 @@
-"""An inference result as bars that a person can take in at a glance."""
+"""Output for people and for programs. Colour appears only on a terminal."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
 
 import click
 
-from mofn.cli.display import bar, confidence_text, escape_controls, print_table
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.inference.result import Inference
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.files import write_text
 
+_BAR_WIDTH = 20
 _MOST_LINES = 20
 _VISIBLE_CHANGE = 0.0005
 _MOST_INFORMED = 3
 _CLEAR_CHANGE = 0.05
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def note(message: str) -> None:
+    """A remark on standard error, so that it never mixes with the results."""
+    click.secho(message, dim=True, err=True)
+
+
+def heading(text: str) -> None:
+    click.secho(text, bold=True)
+
+
+def escape_controls(text: object) -> str:
+    """Users' text with its control characters escaped, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def confidence_text(confidence: float) -> str:
+    """Three decimals, but never a 0 or a 1 that the number is not."""
+    if 0 < confidence < 0.0005:
+        return f"{confidence:.1e}"
+    return ">0.999" if 0.9995 <= confidence < 1 else f"{confidence:.3f}"
+
+
+def bar(confidence: float) -> str:
+    """A confidence as a bar of fixed width."""
+    unicode = (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf")
+    full, empty = "█·" if unicode else "#."
+    filled = round(confidence * _BAR_WIDTH)
+    rest = click.style(empty * (_BAR_WIDTH - filled), dim=True)
+    return click.style(full * filled, fg="cyan") + rest
+
+
+def print_table(
+    rows: Iterable[Sequence[str]], header: Sequence[str] = (), *, align: str = "", indent: int = 0
+) -> None:
+    """Aligned columns; `align` has `<` or `>` for each. Users' text must be escaped first."""
+    lines = [[click.style(title, bold=True) for title in header]] if header else []
+    lines += map(list, rows)
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for cell, width, side in zip(line, widths, align.ljust(len(line), "<"), strict=False):
+            padding = " " * (width - _width(cell))
+            cells.append(padding + cell if side == ">" else cell + padding)
+        click.echo(" " * indent + "  ".join(cells).rstrip())
+
+
+def _width(cell: str) -> int:
+    text = click.unstyle(cell)
+    if text.isascii() or not text.strip("█·"):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def write_result(text: str, output: str | None) -> bool:
+    """Write text to a file, and say so with True; or for none or `-`, print it as UTF-8."""
+    if output is None or output == "-":
+        click.echo(text.encode(errors="backslashreplace"), nl=False)
+        return False
+    write_text(output, text)
+    return True
 
 
 def print_confidences(

@@ -1,22 +1,14 @@
-"""What `train` and `learn` share: their flags, and their account of the table."""
+"""How `train` and `learn` say what they made of a table's columns."""
 
 from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from mofn.cli.common import json_option, seed_option
-from mofn.cli.display import escape_controls, note, print_table
-from mofn.cli.extraction_options import class_weight_option, cuts_option, sample_weight_option
-from mofn.cli.inference_options import gaps_option
-from mofn.cli.table_options import table_options
+from mofn.cli.output import escape_controls, note, print_table
 from mofn.kb.errors import counted
 from mofn.kb.spelling import spell_number, spell_value
 from mofn.kb.variables import Category, Number, Output, Variable, YesNo
@@ -31,61 +23,6 @@ _GAPS = {"unknown": ", unknown", "value": ", a fact of its own", "no": ", read a
 _MOST_LISTED = 40
 _MOST_CUTS_LISTED = 6
 _DETAIL_WIDTH = 60
-
-
-def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int, ...] | None:
-    sizes = None if text is None else [size.strip() for size in text.split(",")]
-    if sizes and not all(size.isdecimal() and len(size) < 10 for size in sizes):
-        raise click.BadParameter("give a size, or sizes with commas, such as 32,16.")
-    return None if sizes is None else tuple(map(int, sizes))
-
-
-_COLUMN_FLAGS = {
-    "categories": "Columns to read as categories whatever they hold, with commas; or all.",
-    "numbers": "Columns to read as numbers, with commas; or all.",
-    "ignore": "Columns to leave out, with commas.",
-}
-_PREPARING = ("cuts", "gaps", "sample_weight", "class_weight", "holdout", "seed")
-_FLAGS = [
-    click.argument("table"),
-    *(
-        click.option(f"--{name}", multiple=True, metavar="COLUMNS", help=text)
-        for name, text in _COLUMN_FLAGS.items()
-    ),
-    cuts_option,
-    gaps_option(
-        "What a blank cell means: unknown, value (a fact of its own) or no (an empty tick box). "
-        "By default it is decided for each column."
-    ),
-    sample_weight_option,
-    class_weight_option,
-    click.option(
-        "--holdout",
-        type=click.FloatRange(0, 1, max_open=True),
-        metavar="SHARE",
-        help="The share of rows set aside for measuring; by default 0.2 from 50 rows up.",
-    ),
-    click.option(
-        "--hidden", metavar="SIZES", callback=_sizes, help="The hidden layers, such as 32 or 64,16."
-    ),
-    click.option("--epochs", type=click.IntRange(min=0), help="Passes of supervised training."),
-    seed_option,
-    json_option,
-]
-
-
-def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add TABLE and the shared flags; those of `prepare` arrive as one argument, `preparing`."""
-
-    @wraps(command)
-    def gathered(**options: Any) -> None:
-        preparing = {name: options.pop(name) for name in (*_COLUMN_FLAGS, *_PREPARING)}
-        command(preparing=preparing, **options)
-
-    decorated = table_options(gathered)
-    for flag in reversed(_FLAGS):
-        decorated = flag(decorated)
-    return decorated
 
 
 def describe(examples: Examples) -> None:

@@ -1,20 +1,21 @@
-"""`mofn check`."""
+"""`check` and `compare`: the commands that look for faults in a base."""
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
-from mofn.cli.answers import print_words, row_words, say
-from mofn.cli.common import rules_argument
-from mofn.cli.display import print_json
-from mofn.cli.question_options import answer_options
+import mofn
+from mofn.cli.answers import TIME_RAN_OUT, print_fields, print_words, row_words, say
+from mofn.cli.options import answer_options, rules_argument
+from mofn.cli.output import print_json
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.queries.check import Finding
+from mofn.engine.queries.compare import Comparison, compare
+from mofn.engine.solver.facts import fact_text
 from mofn.engine.solver.wording import brief
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import counted
+from mofn.kb.errors import counted, listed
 from mofn.kb.spelling import spell_name
 from mofn.queries import check
 from mofn.targets import read_positive
@@ -38,7 +39,15 @@ from mofn.targets import read_positive
 )
 @answer_options
 @click.option("--strict", is_flag=True, help="Exit with status 1 if anything is found.")
-def command(kb: KnowledgeBase, **options: Any) -> None:
+def check_command(
+    kb: KnowledgeBase,
+    increasing: tuple[str, ...],
+    decreasing: tuple[str, ...],
+    positive: str | None,
+    as_json: bool,
+    time_limit: float,
+    strict: bool = False,
+) -> None:
     """Find dead, repeated and redundant rules, typos and clashes.
 
     Rules are read hard: what is redundant as logic can still move a probability. With
@@ -48,18 +57,6 @@ def command(kb: KnowledgeBase, **options: Any) -> None:
     \b
       mofn check loans.rules --increasing income --decreasing defaulted
     """
-    respond(kb, **options)
-
-
-def respond(
-    kb: KnowledgeBase,
-    increasing: tuple[str, ...],
-    decreasing: tuple[str, ...],
-    positive: str | None,
-    as_json: bool,
-    time_limit: float,
-    strict: bool = False,
-) -> None:
     up, down = _names(kb, increasing), _names(kb, decreasing)
     findings = check(kb, increasing=up, decreasing=down, positive=positive, time_limit=time_limit)
     if as_json:
@@ -99,3 +96,37 @@ def _print_findings(kb: KnowledgeBase, findings: Sequence[Finding]) -> None:
     summary = counted(len(findings), "finding")
     summary += "." if any(finding.rows for finding in findings) else ", read hard."
     say(f"{summary} Fix one at a time." if findings else "Nothing found.", bold=True)
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@answer_options
+@click.option("--strict", is_flag=True, help="Exit with status 1 unless they agree.")
+def compare_command(
+    first: str, second: str, as_json: bool, time_limit: float, strict: bool
+) -> None:
+    """Say whether two rule files agree, or give a row on which they differ.
+
+    Rules are read hard, on every row that both files accept.
+    """
+    bases = mofn.load(first), mofn.load(second)
+    found = compare(*bases, time_limit=time_limit)
+    if as_json:
+        print_fields(found, "verdict", "outputs", "row", "first", "second")
+    else:
+        print_comparison(bases[0], found)
+    if strict and found.verdict != "same":
+        sys.exit(1)
+
+
+def print_comparison(kb: KnowledgeBase, found: Comparison) -> None:
+    if found.verdict == "unknown":
+        say(f"Whether they agree is unknown ({TIME_RAN_OUT}).", bold=True)
+    elif found.row is None:
+        say(f"They agree on {listed(found.outputs)} for every row, read hard.", bold=True)
+    else:
+        say("They differ, read hard.", bold=True)
+        print_words("  row:   ", (fact_text(kb, name, value) for name, value in found.row.items()))
+        print_words("  first: ", row_words(kb, found.first or {}))
+        print_words("  second:", row_words(kb, found.second or {}))

@@ -1,0 +1,303 @@
+"""`learn`, `train`, `extract` and `refit`: the commands that make rules and networks."""
+
+from typing import Any
+
+import click
+
+import mofn
+from mofn.cli import account
+from mofn.cli.fit_options import (
+    class_weight_option,
+    classes_option,
+    cuts_option,
+    extraction_options,
+    ignore_option,
+    network_options,
+    open_model,
+    preprocess_option,
+    profiles_option,
+    read_rows,
+    sample_weight_option,
+    scale_option,
+    training_options,
+)
+from mofn.cli.options import (
+    blanks_option,
+    gaps_option,
+    json_option,
+    output_option,
+    rules_argument,
+    seed_option,
+    table_options,
+)
+from mofn.cli.output import escape_controls, note, print_json
+from mofn.grammar.printer import statement_text
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.figures import summary_of
+
+_MOST_SHOWN_LITERALS = 120
+
+
+@click.command()
+@click.option(
+    "--target",
+    required=True,
+    metavar="COLUMN",
+    help="The column to predict: a name, a number from 1, first or last.",
+)
+@output_option("The rule file; without it, print the rules.")
+@extraction_options
+@click.option("--theory", metavar="RULES", help="Rules to start from; their names survive.")
+@click.option(
+    "--freeze", is_flag=True, help="Keep the theory's concepts; only the target's rule may change."
+)
+@training_options
+def learn_command(
+    table: str,
+    target: str,
+    output: str | None,
+    theory: str | None,
+    freeze: bool,
+    hidden: tuple[int, ...] | None,
+    epochs: int | None,
+    reading: dict[str, Any],
+    preparing: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Learn rules that predict a column of a table.
+
+    TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The rules are measured on rows
+    that are set aside before anything is learnt.
+
+    \b
+    mofn learn votes.csv --target party -o votes.rules
+    mofn infer votes.rules physician-fee-freeze=y
+    """
+    from mofn.engine.extraction.options import FitOptions
+    from mofn.engine.learning.examples import prepare
+    from mofn.engine.learning.learn import learn_from
+    from mofn.learning import as_frame
+
+    start = None if theory is None else mofn.load(theory)
+    frame = as_frame(
+        table, target, preparing["categories"], preparing["numbers"], kb=start, **reading
+    )
+    examples = prepare(frame, target, theory=start, **preparing)
+    if not as_json:
+        account.describe(examples)
+    fitting = FitOptions(seed=examples.seed, progress=True, **options)
+    learnt = learn_from(
+        examples, fitting, theory=start, freeze=freeze, hidden=hidden, epochs=epochs
+    )
+    kb, report = learnt.kb, learnt.report
+    if output is not None:
+        mofn.save(kb, output)
+    if as_json:
+        result: dict[str, object] = {"text": mofn.dumps(kb)} if output is None else {"file": output}
+        result |= {
+            "rules": len(kb),
+            "literals": kb.literal_count,
+            "profiles": len(kb.profiles),
+            "changes": learnt.changes,
+            "measures": report.evaluation and account.measures_json(report.evaluation),
+            "sizes": [size._asdict() for size in report.sizes],
+            "leaks": [leak._asdict() for leak in report.leaks],
+        }
+        print_json(account.as_json(examples) | result)
+    elif output is None:
+        click.echo(mofn.dumps(kb), nl=False)
+    else:
+        show_fit(kb, learnt.changes)
+        note(f"Saved {escape_controls(output)}.")
+
+
+def show_fit(kb: KnowledgeBase, changes: tuple[str, ...] = ()) -> None:
+    """The rules, if they fit on a screen, and how good they are."""
+    short = kb.literal_count <= _MOST_SHOWN_LITERALS
+    rules = [statement_text(rule, kb) for rule in kb.rules] if short else []
+    for part in filter(None, [changes or rules, summary_of(kb.statements)]):
+        click.echo("\n".join(map(escape_controls, ["", *"\n".join(part).split("\n")])))
+
+
+@click.command()
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    help="The column to predict: a name, a number from 1, first or last. Without one, the network "
+    "finds themes: values that go together in the rows.",
+)
+@output_option("The .npz file to write.", required=True)
+@click.option(
+    "--pretrain-epochs",
+    type=click.IntRange(min=0),
+    help="Passes of contrastive divergence for each layer.",
+)
+@click.option(
+    "--sparsity",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="The share of rows on which a hidden unit should fire.",
+)
+@click.option(
+    "--fan-in",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Without a target, the most atoms that a unit reads; 0 for all. By default 8, but 0 for "
+    "over 500 columns or a layer of over 64 units.",
+)
+@training_options
+def train_command(
+    table: str,
+    target: str | None,
+    output: str,
+    reading: dict[str, Any],
+    preparing: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train a network on a table.
+
+    TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The network file keeps how each column was
+    read, so the rules that `mofn extract` makes from it take raw rows.
+
+    \b
+    mofn train votes.csv --target party -o votes.npz
+    mofn extract votes.npz --data votes.csv -o votes.rules
+    mofn train baskets.csv -o themes.npz
+    """
+    from mofn.engine.learning.evaluation import evaluate
+    from mofn.engine.learning.examples import prepare
+    from mofn.engine.learning.learn import train_on
+    from mofn.learning import as_frame
+
+    frame = as_frame(table, target, preparing["categories"], preparing["numbers"], **reading)
+    examples = prepare(frame, target, **preparing)
+    if not as_json:
+        account.describe(examples)
+    network = train_on(examples, progress=True, **options)[0].network
+    mofn.save_network(network, output)
+    sizes = [len(network.input_names), *(layer.size for layer in network.layers)]
+    found = evaluate(examples, network) if examples.output else None
+    if as_json:
+        print_json(
+            account.as_json(examples)
+            | {"layers": sizes, "measures": found and account.measures_json(found)}
+        )
+        return
+    click.echo(f"A network of {'-'.join(map(str, sizes))} units.")
+    if not any(layer.weights.any() for layer in network.layers):
+        note("No columns go together clearly enough to make a theme.")
+    for line in found.lines() if found else ():
+        click.echo(escape_controls(line))
+    note(f"Saved {escape_controls(output)}.")
+
+
+@click.command()
+@click.argument("network", type=click.Path())
+@click.option("--data", metavar="TABLE", help="Typical rows, as a table or an .npy array.")
+@output_option("The rule file; without it, print the rules.")
+@preprocess_option
+@click.option("--target", metavar="COLUMN", help="The labels, to show the model's own accuracy.")
+@classes_option
+@click.option(
+    "--multilabel/--no-multilabel",
+    default=None,
+    help="Whether the outputs are independent labels; bare logits compete by default.",
+)
+@extraction_options
+@gaps_option("What a blank means: unknown, value or no. By default the model's answers decide.")
+@cuts_option
+@sample_weight_option
+@class_weight_option
+@click.option("--notes", is_flag=True, help="Write each rule's probability and margins after it.")
+@scale_option
+@ignore_option
+@seed_option
+@json_option
+@network_options
+@table_options
+def extract_command(
+    network: str,
+    activation: str | None,
+    orientation: str | None,
+    data: str | None,
+    output: str | None,
+    ignore: tuple[str, ...],
+    reading: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Turn a trained model into rules.
+
+    NETWORK is any ONNX classifier, an .npz from `mofn train`, a safetensors, Keras or MATLAB file,
+    or a folder of .npy files. Give --data if you can: it sets the priors, and the rules are fitted
+    to rows like those. Without it a dense network's are fitted to random rows.
+
+    \b
+    mofn extract net.npz --data votes.csv --max-literals 20 -o votes.rules
+    mofn extract model.onnx --data iris.csv --target species --preprocess scaling.csv
+    mofn extract rbm.npz --method m-of-n --notes
+    """
+    model = open_model(network, activation, orientation)
+    variables = model.network and model.network.variables
+    declared = {"kb": mofn.KnowledgeBase(variables)} if variables else {}
+    rows = None if data is None else read_rows(data, reading | declared, ignore)
+    kb = mofn.extract(model, rows, progress=True, **options)
+    if output is not None:
+        mofn.save(kb, output)
+    if as_json:
+        text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
+        size = {"rules": len(kb), "literals": kb.literal_count}
+        print_json(
+            {"method": options["method"], **size, "summary": summary_of(kb.statements), **text}
+        )
+    elif output is None:
+        click.echo(mofn.dumps(kb), nl=False)
+    else:
+        click.echo("\n".join(map(escape_controls, summary_of(kb.statements))))
+        note(f"Saved {escape_controls(output)}.")
+
+
+@click.command()
+@rules_argument
+@click.argument("table")
+@click.option("--target", metavar="COLUMN", help="The labels; by default, the output's column.")
+@output_option("The rule file; without it, print the rules.")
+@sample_weight_option
+@class_weight_option
+@blanks_option
+@profiles_option
+@seed_option
+@json_option
+@table_options
+def refit_command(
+    kb: KnowledgeBase,
+    table: str,
+    target: str | None,
+    output: str | None,
+    reading: dict[str, Any],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Renew the numbers of rules that were written or edited by hand.
+
+    The rules and their members stay. Confidences, thresholds, priors, profiles and the figures in
+    the opening comments come from TABLE.
+
+    \b
+    mofn refit edited.rules votes.csv -o votes.rules
+    """
+    rows = mofn.read_table(table, kb=kb, categories=target or (), **reading)
+    kb = mofn.refit(kb, rows, target, **options)
+    if output is not None:
+        mofn.save(kb, output)
+    if as_json:
+        text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
+        size = {"rules": len(kb), "literals": kb.literal_count}
+        print_json({**size, "summary": summary_of(kb.statements), **text})
+    elif output is None:
+        click.echo(mofn.dumps(kb), nl=False)
+    else:
+        show_fit(kb)
+        note(f"Saved {escape_controls(output)}.")

@@ -1,0 +1,368 @@
+"""`ask`, `why`, `counterfactual`, `next` and `worlds`: the commands that question a base."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from mofn.cli.answers import (
+    TIME_RAN_OUT,
+    VERDICTS,
+    evidence_on,
+    evidence_words,
+    fields_of,
+    obtained,
+    print_fields,
+    print_graded,
+    print_words,
+    row_words,
+    say,
+)
+from mofn.cli.evidence import EVIDENCE_HELP, with_evidence, with_target
+from mofn.cli.options import answer_options, hard_option, limit_option, rules_argument
+from mofn.cli.output import bar, escape_controls, print_table
+from mofn.engine.data.cells import as_number
+from mofn.engine.data.evidence import Facts
+from mofn.engine.data.names import names_of, resolve
+from mofn.engine.queries.ask import Answer, Cases
+from mofn.engine.queries.counterfactual import Counterfactual
+from mofn.engine.queries.information import Ranking
+from mofn.engine.queries.penalty import Worlds
+from mofn.engine.queries.tree import tree_lines
+from mofn.engine.queries.why import Explanation
+from mofn.engine.solver.facts import fact_text, interval_text
+from mofn.engine.solver.wording import brief
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import MofnError, counted, quoted
+from mofn.kb.spelling import spell_name
+from mofn.kb.variables import Number
+from mofn.queries import (
+    MOST_CASES,
+    MOST_WORLDS,
+    ask,
+    cases,
+    counterfactual,
+    most_probable,
+    next_question,
+    why,
+)
+
+_MOST_COUNTED = 10_000
+_HEADLINES = VERDICTS | {"always": "holds", "never": "does not hold", "sometimes": "still open"}
+_FIELDS = ("conclusion", "verdict", "changes", "assuming", "evidence", "minimal")
+_CUT_SHORT = "the search reached its limit of time or size; --fixed narrows it"
+_MOST_INPUTS = 10
+_MOST_BROKEN = 5
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@rules_argument
+@click.argument("formula")
+@with_evidence
+@click.option("--list", "listing", is_flag=True, help="List the cases that make it true.")
+@click.option("--count", is_flag=True, help="Count those cases.")
+@limit_option(None, f"The most cases to list ({MOST_CASES}) or to count ({_MOST_COUNTED:,}).")
+@click.option("--most-probable", is_flag=True, help="Look only at the worlds of least penalty.")
+@answer_options
+def ask_command(
+    kb: KnowledgeBase,
+    formula: str,
+    evidence: Facts,
+    listing: bool,
+    count: bool,
+    limit: int | None,
+    most_probable: bool,
+    as_json: bool,
+    time_limit: float,
+) -> None:
+    """Say whether a formula is always, never or sometimes true.
+
+    Rules are read hard, and inputs that you leave out may have any value.
+
+    \b
+      mofn ask flu.rules 'flu -> fever'
+      mofn ask flu.rules flu fever=yes --list
+    """
+    if not (listing or count or limit):
+        answer = ask(kb, formula, evidence, most_probable=most_probable, time_limit=time_limit)
+        if as_json:
+            print_fields(answer, "verdict", "example", "counterexample", "true_if", "false_if")
+        else:
+            print_answer(kb, formula, answer, most_probable=most_probable)
+        return
+    if most_probable:
+        raise click.UsageError("To list the most probable worlds, use mofn worlds.")
+    limit = limit or (_MOST_COUNTED if count else MOST_CASES)
+    found = cases(kb, formula, evidence, limit=limit, time_limit=time_limit)
+    with_rows = listing or not count
+    if as_json:
+        print_fields(found, "inputs", "complete", *["rows"] * with_rows, count=len(found))
+    else:
+        print_cases(kb, found, limit, with_rows=with_rows)
+
+
+def print_answer(kb: KnowledgeBase, formula: str, answer: Answer, *, most_probable: bool) -> None:
+    where = " in the most probable worlds" if most_probable else ""
+    say(f"{formula}{where}: {VERDICTS[answer.verdict]}", bold=True)
+    if answer.verdict in ("sometimes", "unknown"):
+        for label, row in (("  true if: ", answer.true_if), ("  false if:", answer.false_if)):
+            if row:
+                print_words(label, row_words(kb, row))
+    print_graded(answer.graded)
+
+
+def print_cases(kb: KnowledgeBase, found: Cases, limit: int, *, with_rows: bool) -> None:
+    for row in found if with_rows and found.inputs else ():
+        say(" ".join(row_words(kb, row)))
+    total = counted(len(found), "case")
+    if found.complete:
+        say(f"True in {total}.", bold=True)
+    elif len(found) == limit:
+        say(f"True in more than {total}; --limit allows more.", bold=True)
+    else:
+        say(f"True in at least {total} ({TIME_RAN_OUT}).", bold=True)
+    if found.inputs:
+        inputs = counted(len(found.inputs), "unknown input")
+        say(f"A case is a setting of the {inputs} involved.", dim=True)
+    else:
+        say("No unknown input is involved.", dim=True)
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@with_target
+@answer_options
+def why_command(
+    kb: KnowledgeBase, target: str, evidence: Facts, as_json: bool, time_limit: float
+) -> None:
+    """Explain why a conclusion holds, or does not, or is still open.
+
+    TARGET is a formula, or an output, which stands for its value. It may be left out if the base
+    has only one output. Rules are read hard.
+
+    \b
+      mofn why flu.rules flu fever=yes cough=yes season=other
+    """
+    found = why(kb, target, evidence, time_limit=time_limit)
+    if not as_json:
+        print_explanation(kb, found)
+        return
+    steps = [
+        vars(step)
+        | {"rule": step.rule and str(step.rule), "members": list(map(asdict, step.members))}
+        for step in found.steps
+    ]
+    print_fields(found, "conclusion", "verdict", "reason", "minimal", "open", steps=steps)
+
+
+def print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
+    say(f"{found.conclusion}: {_HEADLINES[found.verdict]}", bold=True)
+    if found.reason:
+        print_words("  because of:", evidence_words(kb, found.reason))
+        if not found.minimal:
+            say(f"  These {counted(len(found.reason), 'fact')} suffice, but fewer might too")
+            say(f"  ({TIME_RAN_OUT}).")
+    elif found.reason is not None:
+        say("  whatever the evidence")
+    elif found.open:
+        print_words("  waiting for:", map(spell_name, found.open))
+    print_graded(found.graded)
+    if found.steps:
+        click.echo()
+        for line in tree_lines(found.steps):
+            say(line)
+        if found.reason is not None and found.steps[0].holds is None:
+            say("The counts alone leave it open, but every case that remains ends the same way.")
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@with_target
+@click.option(
+    "--fixed", multiple=True, metavar="INPUT", help="Leave this input as it is; may be repeated."
+)
+@click.option(
+    "--ranges",
+    multiple=True,
+    metavar="INPUT=RANGE",
+    help="What an input may change to: debt=0.1..0.5, age=52.., job=clerk,farmer; may be repeated.",
+)
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="The probability that the new conclusion must reach, in place of the hard reading.",
+)
+@click.option(
+    "--alternatives",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Also give up to N other ways, which change other inputs.",
+)
+@answer_options
+def counterfactual_command(
+    kb: KnowledgeBase,
+    target: str,
+    evidence: Facts,
+    ranges: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Find the fewest changes that would give another conclusion.
+
+    A TARGET that holds is made false, any other is made true, and an output is given another
+    value. It may be left out if the base has only one output. Rules are read hard, unless
+    --confidence is given.
+
+    \b
+      mofn counterfactual flu.rules flu fever=yes cough=yes aches=no --fixed fever
+      mofn counterfactual loans.rules --evidence loans.csv --row 3 --ranges income=..60
+    """
+    found = counterfactual(kb, target, evidence, ranges=_read_ranges(kb, ranges), **options)
+    if as_json:
+        others = [fields_of(other, *_FIELDS) for other in found.alternatives]
+        print_fields(found, *_FIELDS, "complete", alternatives=others)
+        return
+    cut_short = TIME_RAN_OUT if options["confidence"] is None else _CUT_SHORT
+    if found.changes is None:
+        scope = "within these limits" if ranges or options["fixed"] else "whatever is changed"
+        outcome = f"impossible, {scope}" if found.complete else f"unknown ({cut_short})"
+        aim = "" if options["confidence"] is None else f" at confidence {options['confidence']}"
+        say(f"{found.conclusion}{aim}: {outcome}", bold=True)
+        return
+    for place, answer in enumerate([found, *found.alternatives]):
+        _print_changes(kb, answer, evidence, "or " if place else "")
+        if not answer.minimal:
+            say(f"  Fewer or smaller changes might do ({cut_short}).")
+        print_graded(answer.graded)
+    if len(found.alternatives) < options["alternatives"]:
+        say("There is no other way." if found.complete else f"There may be more ({cut_short}).")
+
+
+def _print_changes(kb: KnowledgeBase, found: Counterfactual, evidence: Facts, lead: str) -> None:
+    changes = found.changes or {}
+    effort = counted(len(changes), "change") if changes else "no change to what is known"
+    say(f"{lead}{found.conclusion}: takes {effort}", bold=True)
+    for name, value in changes.items():
+        before = " ".join(evidence_words(kb, evidence_on(kb, evidence, name)))
+        line = f"{fact_text(kb, name, value)}, instead of "
+        line += before.removeprefix(spell_name(name) + "=")
+        if isinstance(variable := kb.variables[name], Number) and isinstance(value, float):
+            line += f" (any of {interval_text(variable, value)})"
+        say(f"  {line}")
+    if found.assuming:
+        print_words("  assuming:", row_words(kb, found.assuming))
+
+
+def _read_ranges(kb: KnowledgeBase, words: tuple[str, ...]) -> dict[str, Any]:
+    ranges: dict[str, Any] = {}
+    for word in words:
+        # A name may hold an equals sign, so each is tried.
+        splits = [(word[:at], word[at + 1 :]) for at, sign in enumerate(word) if sign == "="]
+        if not splits:
+            raise MofnError(f"--ranges takes INPUT=LOW..HIGH or INPUT=A,B, not {quoted(word)}.")
+        name, text = next((pair for pair in splits if names_of(kb).find(pair[0])), splits[0])
+        variable = kb.variables.get(name := resolve(kb, name))
+        if not isinstance(variable, Number):
+            is_one = text in getattr(variable, "values", ())
+            ranges.setdefault(name, []).extend([text] if is_one else text.split(","))
+            continue
+        ends = [end.strip() or None for end in text.split("..")]
+        is_range = len(ends) == 2 and all(end is None or as_number(end) is not None for end in ends)
+        if name in ranges or not is_range or "..." in text:
+            raise MofnError(
+                f"--ranges takes one range for {quoted(name)}, as LOW..HIGH, LOW.. or ..HIGH, "
+                f"not {quoted(text)}."
+            )
+        ranges[name] = ends
+    return ranges
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@with_target
+@hard_option
+@limit_option(_MOST_INPUTS, "The most inputs to show; --json has them all.")
+@answer_options
+def next_command(
+    kb: KnowledgeBase,
+    target: str,
+    evidence: Facts,
+    hard: bool,
+    limit: int,
+    as_json: bool,
+    time_limit: float,
+) -> None:
+    """Rank the unknown inputs by how much they would tell about a target.
+
+    TARGET is an output or a formula, and may be left out if the base has only one output. Priors
+    and confidences count here.
+
+    \b
+      mofn next flu.rules flu cough=yes
+    """
+    ranking = next_question(kb, target, evidence, hard=hard, time_limit=time_limit)
+    if as_json:
+        print_fields(ranking, "best", "gains", "entropy", "method", "exact", "complete")
+    else:
+        print_ranking(target, ranking, limit)
+
+
+def print_ranking(target: str, ranking: Ranking, limit: int) -> None:
+    if ranking.entropy is None:
+        say(f"{target}: unknown ({TIME_RAN_OUT})", bold=True)
+        return
+    say(f"{target}: {ranking.entropy:.3f} bits of uncertainty", bold=True)
+    telling = [(name, gain) for name, gain in ranking.gains.items() if gain > 0]
+    whole = max([ranking.entropy, *ranking.gains.values()])
+    rows = (
+        [escape_controls(name), f"{gain:.3f}", bar(gain / whole)] for name, gain in telling[:limit]
+    )
+    print_table(rows, indent=2)
+    remarks = [obtained(ranking.method, ranking.exact)]
+    if not ranking.complete:
+        remarks.append(f"the ranking is rough ({TIME_RAN_OUT})")
+    elif not telling:
+        remarks.append("no one input would tell anything more")
+    if len(telling) > limit:
+        remarks.append(f"{counted(len(telling) - limit, 'more input')} would tell less")
+    say("; ".join(remarks), dim=True)
+
+
+@click.command(epilog=EVIDENCE_HELP)
+@rules_argument
+@with_evidence
+@click.option("--priors", is_flag=True, help="Let an input's unlikely value add to the penalty.")
+@limit_option(MOST_WORLDS, "The most worlds to list.")
+@answer_options
+def worlds_command(
+    kb: KnowledgeBase, evidence: Facts, priors: bool, limit: int, as_json: bool, time_limit: float
+) -> None:
+    """List the most probable worlds: those that break the least weight.
+
+    A world's penalty is the summed weight of the `prefer` statements that it breaks.
+
+    \b
+      mofn worlds birds.rules penguin=yes
+    """
+    found = most_probable(kb, evidence, priors=priors, limit=limit, time_limit=time_limit)
+    if as_json:
+        broken = [list(map(str, preferences)) for preferences in found.broken]
+        print_fields(found, "penalty", "worlds", "complete", broken=broken)
+    else:
+        print_worlds(kb, found, limit)
+
+
+def print_worlds(kb: KnowledgeBase, found: Worlds, limit: int) -> None:
+    if found.penalty is None:
+        say(f"The least penalty is unknown ({TIME_RAN_OUT}).", bold=True)
+        return
+    total = counted(len(found.worlds), "world")
+    if not found.complete:
+        is_full = len(found.worlds) == limit
+        total = f"{total}; --limit may show more" if is_full else f"{total} so far ({TIME_RAN_OUT})"
+    say(f"Least penalty {found.penalty:.7g}: {total}", bold=True)
+    for number, (world, broken) in enumerate(zip(found.worlds, found.broken, strict=True), 1):
+        print_words(f"{number:>3}.", row_words(kb, world) or ["any: no statement prefers one"])
+        for preference in broken[:_MOST_BROKEN]:
+            say(f"     breaks {brief(preference)}", dim=True)
+        if len(broken) > _MOST_BROKEN:
+            say(f"     and {len(broken) - _MOST_BROKEN:,} more, which --json lists", dim=True)
