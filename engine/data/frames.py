@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -32,10 +32,17 @@ def to_pandas(rows: Any) -> pd.DataFrame | None:
     return pd.DataFrame({column.name: _cells(column) for column in frame.iter_columns()})
 
 
+def select(rows: Any, places: Sequence[int]) -> Any:
+    """The columns at these places: of a polars or Arrow frame as such, and else as a DataFrame."""
+    if (frame := _columnar(rows)) is not None:
+        return frame[:, list(places)].to_native()
+    table = to_pandas(rows)
+    return (pd.DataFrame(rows) if table is None else table).iloc[:, list(places)]
+
+
 def from_pandas_like(rows: object) -> Callable[[pd.DataFrame], Any]:
     """A function that gives a DataFrame the library and dtypes of `rows`, if polars or Arrow."""
-    frame = None if _is_dask(rows) or isinstance(rows, pd.DataFrame) else _frame(rows)
-    if frame is None or not (frame.implementation.is_polars() or frame.implementation.is_pyarrow()):
+    if (frame := _columnar(rows)) is None:
         return lambda table: table
     schema, backend = frame.collect_schema(), frame.implementation
 
@@ -45,6 +52,14 @@ def from_pandas_like(rows: object) -> Callable[[pd.DataFrame], Any]:
         return columns.select(nw.col(n).cast(schema[n]) for n in columns.columns).to_native()
 
     return convert
+
+
+def _columnar(rows: Any) -> nw.DataFrame[Any] | None:
+    """A polars or Arrow frame, collected; None for any other rows."""
+    frame = None if _is_dask(rows) or isinstance(rows, pd.DataFrame) else _frame(rows)
+    if frame is None or not (frame.implementation.is_polars() or frame.implementation.is_pyarrow()):
+        return None
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
 
 
 def _is_dask(rows: object) -> bool:
