@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-slow test-all lint bench
 
 demo: .venv/.core
 	$(BIN)/mofn demo
@@ -9,8 +9,10 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
-test-all: .venv/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+test-slow: .venv/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+
+test-all: test test-slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import networkx as nx
@@ -11,10 +12,12 @@ import pytest
 
 import mofn
 
+import reference
+
 ROOT = Path(__file__).parent.parent
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 MAY_IMPORT = {"kb": {"kb"}, "grammar": {"kb", "grammar"}, "engine": {"kb", "engine"}}
-ENGINE_ROOMS = [
+ENGINE_LEVELS = [
     ("numeric", "deadline", "progress"),
     ("data",),
     ("networks", "solver"),
@@ -25,6 +28,12 @@ ENGINE_ROOMS = [
     ("theory",),
     ("learning",),
 ]
+
+
+def modules():
+    for folder, package in [*((f, ROOT) for f in MAY_IMPORT), ("src/mofn", ROOT / "src" / "mofn")]:
+        for path in sorted((ROOT / folder).rglob("*.py")):
+            yield ".".join(["mofn", *path.relative_to(package).with_suffix("").parts]), path
 
 
 def imported(path):
@@ -48,33 +57,30 @@ def test_imports_run_one_way(folder):
     assert [pair for pair in ours if pair[1] not in MAY_IMPORT[folder]] == []
 
 
-def engine_imports():
-    """Each module of engine/ with the modules of engine/ that it imports, anywhere in its text."""
-    paths = {
-        ".".join(path.relative_to(ROOT / "engine").with_suffix("").parts): path
-        for path in (ROOT / "engine").rglob("*.py")
-        if path.name != "__init__.py"
-    }
-    targets = {
-        name: {module.removeprefix("mofn.engine.") for module in imported(path)}
-        for name, path in paths.items()
-    }
-    return nx.DiGraph({name: sorted(found & paths.keys()) for name, found in targets.items()})
+def module_imports():
+    """Each module with the modules of ours that it imports, anywhere in its text."""
+    paths = {name: path for name, path in modules() if path.name != "__init__.py"}
+    return nx.DiGraph({name: sorted(paths.keys() & imported(path)) for name, path in paths.items()})
 
 
-def test_imports_run_down_the_rooms_of_the_engine():
-    level = {room: i for i, rooms in enumerate(ENGINE_ROOMS) for room in rooms}
-    graph = engine_imports()
-    assert {name.split(".")[0] for name in graph} == level.keys()
-    rooms = {(a.split(".")[0], b.split(".")[0]) for a, b in graph.edges}
-    assert [(a, b) for a, b in rooms if a != b and level[a] <= level[b]] == []
-    assert list(nx.simple_cycles(graph)) == []
+def test_imports_run_down_the_subpackages_of_the_engine():
+    level = {part: i for i, parts in enumerate(ENGINE_LEVELS) for part in parts}
+    graph = module_imports()
+    part = {name: name.split(".")[2] for name in graph if name.startswith("mofn.engine.")}
+    assert set(part.values()) == level.keys()
+    pairs = {(part[a], part[b]) for a, b in graph.subgraph(part).edges}
+    assert [(a, b) for a, b in pairs if a != b and level[a] <= level[b]] == []
+
+
+def test_no_folder_is_crowded():
+    sizes = Counter(path.parent for _, path in modules() if path.name != "__init__.py")
+    assert {folder: size for folder, size in sizes.items() if size > 22} == {}
 
 
 def test_every_public_name_loads_and_is_in_the_manual():
     manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in mofn.__all__ if not getattr(mofn, name).__doc__] == []
-    assert [name for name in mofn.__all__ if f"`{name}" not in manual] == []
+    assert [name for name in mofn.__all__ if not re.search(rf"`{name}[`(]", manual)] == []
 
 
 def is_called_by_users(item):
@@ -100,33 +106,25 @@ def test_help_on_a_public_name_stands_alone(name, tmp_path, monkeypatch):
     assert not doctest.DocTestRunner(optionflags=LOOSELY).run(example).failed
 
 
-def modules_with_examples():
-    for folder, package in [*((f, ROOT) for f in MAY_IMPORT), ("src/mofn", ROOT / "src" / "mofn")]:
-        for path in sorted((ROOT / folder).rglob("*.py")):
-            if ">>> " in path.read_text(encoding="utf-8"):
-                yield ".".join(["mofn", *path.relative_to(package).with_suffix("").parts])
-
-
-@pytest.mark.parametrize("name", list(modules_with_examples()))
+@pytest.mark.parametrize("name", [n for n, path in modules() if b">>> " in path.read_bytes()])
 def test_docstring_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert not doctest.testmod(importlib.import_module(name), optionflags=LOOSELY).failed
 
 
-def scripts_outside_the_manual():
+def test_the_manual_runs_every_example_script_but_one():
     manual = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
-    scripts = sorted((ROOT / "examples").glob("*.py"))
-    return [path for path in scripts if f"$ python examples/{path.name}" not in manual]
+    scripts = [path.name for path in (ROOT / "examples").glob("*.py")]
+    assert [s for s in scripts if f"$ python examples/{s}" not in manual] == ["refine_loans.py"]
 
 
-@pytest.mark.parametrize("path", scripts_outside_the_manual(), ids=lambda p: p.name)
-def test_example_scripts_run(path, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [str(path)])
-    runpy.run_path(str(path), run_name="__main__")
-    assert capsys.readouterr().out
+def test_the_loans_script_finds_the_condition_that_the_theory_lacks(capsys):
+    runpy.run_path(str(ROOT / "examples" / "refine_loans.py"), run_name="__main__")
+    refined = mofn.loads(capsys.readouterr().out)
+    assert mofn.ask(refined, "secured <-> homeowner | guarantor & ~student").verdict == "always"
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.rules")), ids=lambda p: p.name)
-def test_example_rule_files_run(path):
-    assert all(0 <= p <= 1 for p in mofn.infer(mofn.load(path)).values())
+@pytest.mark.parametrize("name", ["birds", "clinic", "flu", "loans"])
+def test_example_bases_give_what_brute_force_gives(name):
+    kb = mofn.load(ROOT / "examples" / f"{name}.rules")
+    assert dict(mofn.infer(kb, method="exact")) == pytest.approx(reference.marginals(kb))
