@@ -21,9 +21,10 @@ def sigmoid(z: _Floats) -> _Floats:
         return cast("_Floats", 1 / (1 + np.exp(-z)))
 
 
-def softmax(z: Floats) -> Floats:
-    powers: Floats = np.exp(z - z.max(axis=-1, keepdims=True))
-    powers /= powers.sum(axis=-1, keepdims=True)
+def softmax(z: Floats, axis: int = -1, floor: float = -math.inf) -> Floats:
+    """Along one axis, with no score further than `floor` behind the greatest."""
+    powers: Floats = np.exp(np.maximum(z - z.max(axis, keepdims=True), floor))
+    powers /= powers.sum(axis, keepdims=True)
     return powers
 
 

@@ -54,8 +54,10 @@ def kernel(request, monkeypatch):
 @pytest.fixture
 def linear_fit(monkeypatch):
     """Fit from the linear start alone: far quicker, for tests of what surrounds the fit."""
-    for module, name in [(classifier, "FROM_A_MODEL"), (learn, "WITH_LABELS")]:
-        monkeypatch.setattr(module, name, replace(getattr(module, name), starts=("linear",)))
+    named = [(classifier, "FROM_A_MODEL"), (classifier, "WITH_LABELS"), (learn, "WITH_LABELS")]
+    for module, name in named:
+        linear = replace(getattr(classifier, name), starts=("linear",))
+        monkeypatch.setattr(module, name, linear, raising=False)
 
 
 @dataclass

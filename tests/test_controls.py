@@ -141,7 +141,7 @@ def test_with_three_classes_a_body_holds_where_its_class_wins():
     for label, rule in enumerate(kb.rules[-3:]):
         probe = mofn.KnowledgeBase([*kb.statements, mofn.Rule("holds", rule.formula)])
         holds = mofn.infer_table(probe, rows, hard=True, atoms="holds")["holds"] > 0.5
-        assert np.mean(holds == (wins == str(label))) > 0.8
+        assert np.mean(holds == (wins == str(label))) > 0.85
         assert rule.notes["support"] == pytest.approx(holds.mean(), abs=0.006)
         right = np.mean(scores.argmax(axis=1)[holds] == label)
         assert rule.notes["precision"] == pytest.approx(right, abs=0.006)

@@ -12,11 +12,11 @@ from mofn.engine.data.augmentation import recombined, without_telling_gaps
 from mofn.engine.data.controls import ClassWeight, class_weights, positive_class
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.rows import Rows
-from mofn.engine.data.sampling import Sample, set_aside
+from mofn.engine.data.sampling import Sample, Split, set_aside
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import Fidelity, FitReport
-from mofn.engine.fitting.config import FROM_A_MODEL
+from mofn.engine.fitting.config import FROM_A_MODEL, WITH_LABELS
 from mofn.engine.fitting.dataset import Dataset, Fold, joined
 from mofn.engine.fitting.fit import fit
 from mofn.engine.fitting.heads import Heads
@@ -25,6 +25,9 @@ from mofn.engine.fitting.selection import Size
 from mofn.engine.fitting.teacher import Distiller, Teacher
 from mofn.engine.inference.batch import infer_table
 from mofn.engine.measures.support import with_support
+from mofn.engine.networks.network import Network
+from mofn.engine.networks.training import Trained
+from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.progress import progress_bar
 from mofn.kb.base import KnowledgeBase
@@ -88,6 +91,30 @@ def distil(
     graded, hard = (_fidelity(kb, teacher, unseen, own, heads, hard=hard) for hard in (False, True))
     fidelity = Fidelity(graded, hard, len(unseen), made_up=questions.made_up or not len(aside))
     return kb, FitReport("Extracted by fit", fidelity=fidelity, sizes=sizes)
+
+
+def learn_rules(
+    trained: Trained,
+    splits: Sequence[Split],
+    sample: Sample,
+    encoder: Encoder,
+    heads: Heads,
+    options: FitOptions,
+    rng: np.random.Generator,
+) -> tuple[list[Rule], list[Size]]:
+    """Fit to labels and network together. A fold's network never saw its validation labels."""
+    distiller = Distiller(encoder, heads, WITH_LABELS, rng)
+
+    def taught(network: Network, rows: Sample) -> Dataset:
+        return distiller.distilled(
+            lambda states: unit_inputs(network, encoder.columns(states))[-1], rows, labelled=True
+        )
+
+    folds = [
+        Fold(taught(network, sample.reweighted(train)), distiller.labelled(sample.reweighted(rest)))
+        for network, (train, rest) in zip(trained.by_fold, splits, strict=True)
+    ]
+    return fitted_rules(taught(trained.network, sample), folds, distiller, options)
 
 
 def fitted_rules(

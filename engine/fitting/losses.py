@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Floats, softmax
 
 # Beyond this a probability would be a denormal number, and those are very slow.
 _MOST_LOG_ODDS = 25
@@ -75,9 +75,7 @@ class Softmax:
     misreading: float = 0.0
 
     def probabilities(self, scores: Floats) -> Floats:
-        odds: Floats = np.exp(np.maximum(scores - scores.max(axis=0), -_MOST_LOG_ODDS))
-        odds /= odds.sum(axis=0)
-        return odds
+        return softmax(scores, 0, -_MOST_LOG_ODDS)
 
     def value(self, scores: Floats, targets: Floats) -> Floats:
         behind = scores - scores.max(axis=0)

@@ -1,6 +1,6 @@
 """Contrastive divergence for one restricted Boltzmann machine (Hinton, 2002)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -9,8 +9,8 @@ from mofn.engine.networks.network import Layer
 from mofn.engine.numeric import Floats, Indices, sigmoid
 
 BATCH = 64
+MOMENTUM = 0.8
 _RATE = 0.1
-_MOMENTUM = 0.8
 _DECAY = 1e-4
 
 
@@ -31,7 +31,7 @@ def contrastive_divergence(
         np.full(size, np.log(sparsity / (1 - sparsity)) if sparsity else 0, np.float32),
         np.log(frequency / (1 - frequency)),
     )
-    velocities = [np.zeros_like(parameter) for parameter in parameters]
+    step = momentum(parameters)
     for done, batch in enumerate(batches(row_weights, BATCH, steps, rng)):
         data = rows[batch]
         hidden = sigmoid(data @ weights + bias)
@@ -40,22 +40,33 @@ def contrastive_divergence(
         dreamt_hidden = sigmoid(dream @ weights + bias)
         if sparsity is not None:
             hidden += sparsity - hidden.mean(axis=0)
-        rate = _RATE * min(1.0, 2 * (1 - done / steps))
+        rate = learning_rate(done / steps)
         # Both phases go into one product, since passes over the weights are what costs time.
         signed = np.vstack([hidden, -dreamt_hidden]) * (rate / len(batch))
-        changes = (
-            np.vstack([data, dream]).T @ signed,
-            signed.sum(axis=0),
-            rate * (data - dream).mean(axis=0),
-        )
-        for parameter, velocity, change in zip(parameters, velocities, changes, strict=True):
-            velocity *= _MOMENTUM
-            velocity += change
-            parameter += velocity
+        change = np.vstack([data, dream]).T @ signed
+        step(change, signed.sum(axis=0), rate * (data - dream).mean(axis=0))
         if done % 16 == 0:
-            weights *= 1 - 16 * rate * _DECAY / (1 - _MOMENTUM)
+            weights *= 1 - 16 * rate * _DECAY / (1 - MOMENTUM)
         advance(1)
     return Layer(weights, bias, visible_bias=visible_bias)
+
+
+def momentum(parameters: Sequence[Floats]) -> Callable[..., None]:
+    """A function that takes a change for each parameter, and moves them in place with momentum."""
+    velocities = [np.zeros_like(parameter) for parameter in parameters]
+
+    def step(*changes: Floats) -> None:
+        for parameter, velocity, change in zip(parameters, velocities, changes, strict=True):
+            velocity *= MOMENTUM
+            velocity += change
+            parameter += velocity
+
+    return step
+
+
+def learning_rate(progress: float) -> float:
+    """Constant for the first half of the training, and then falling to nothing."""
+    return _RATE * min(1.0, 2 * (1 - progress))
 
 
 def batches(weights: Floats, size: int, steps: int, rng: np.random.Generator) -> Iterator[Indices]:

@@ -12,12 +12,11 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array
 
 from mofn.engine.data.gaps import impute_mean
-from mofn.engine.networks.contrastive import BATCH, batches
+from mofn.engine.networks.contrastive import BATCH, MOMENTUM, batches, learning_rate, momentum
 from mofn.engine.networks.network import Layer
 from mofn.engine.numeric import Flags, Floats, sigmoid
 from mofn.kb.variables import Input, column_atoms
 
-_RATE, _MOMENTUM = 0.1, 0.8
 _RARE = 0.05  # added to an atom's variance, by which its learning rate is divided
 _LASSO = 0.3  # on standardised atoms, over the root of the number of rows
 _WARM_UP = 900  # steps, over which the lasso rises from nothing
@@ -88,7 +87,7 @@ def train_themes(
         np.full(size, np.log(sparsity / (1 - sparsity)) if sparsity else -1, np.float32),
         visible.biases(mean),
     )
-    velocities, usual = [np.zeros_like(parameter) for parameter in parameters], sigmoid(bias)
+    step, usual = momentum(parameters), sigmoid(bias)
 
     def up(atoms: Floats) -> Floats:
         return sigmoid(np.asarray((atoms - mean) @ weights + bias))
@@ -107,18 +106,14 @@ def train_themes(
         usual += 0.05 * (hidden.mean(axis=0) - usual)
         together = (data - mean).T @ (hidden - usual) / len(data)
         change = pace * is_free * (together - (dream - mean).T @ (dreamt - usual) / BATCH)
-        changes = (
-            change,
-            (sparsity or hidden.mean(axis=0)) - dreamt.mean(axis=0),
-            pace[:, 0] * (data.mean(axis=0) - dream.mean(axis=0)) - change @ usual,
+        rate = learning_rate((done - 1) / steps)
+        step(
+            rate * change,
+            rate * ((sparsity or hidden.mean(axis=0)) - dreamt.mean(axis=0)),
+            rate * (pace[:, 0] * (data.mean(axis=0) - dream.mean(axis=0)) - change @ usual),
         )
-        rate = _RATE * min(1.0, 2 * (1 - (done - 1) / steps))
-        for parameter, velocity, own in zip(parameters, velocities, changes, strict=True):
-            velocity *= _MOMENTUM
-            velocity += rate * own
-            parameter += velocity
         penalty = _penalty(lasso, _past(weights * spread, fan_in), done, steps)
-        most = rate / (1 - _MOMENTUM) * pace * penalty
+        most = rate / (1 - MOMENTUM) * pace * penalty
         shrinkage = weights.clip(-most, most)
         weights -= shrinkage
         visible_bias += shrinkage @ usual

@@ -267,7 +267,8 @@ def test_monks_second_problem_is_solved_without_a_flag(data):
     test = pd.read_csv(data / "tables" / "monks-2-test.csv")
     assert list(mofn.predict(kb, test)) == list(test["class"].astype(str))
     assert len(kb) <= 4
-    assert {rule.m for rule in kb.rules if len(rule.weights) == 6} <= {2, 3, 4, 5}
+    counts = {rule.m for rule in kb.rules if len(rule.weights) == 6}
+    assert counts in ({2, 3}, {4, 5}, {2, 5}, {3, 4})
 
 
 def test_exactly_two_of_six_can_be_read(data):

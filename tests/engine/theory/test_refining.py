@@ -108,7 +108,7 @@ def test_a_theory_may_name_its_conclusion_in_several_ways(conclusion, classes):
     assert accuracy(kb, classes[1]) == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.slow
 def test_any_theory_comes_back_with_its_names_and_fits_the_rows(seed):
     theory = random_base(seed, outputs=False, awkward=True)
