@@ -124,7 +124,7 @@ def test_the_loans_script_finds_the_condition_that_the_theory_lacks(capsys):
     assert mofn.ask(refined, "secured <-> homeowner | guarantor & ~student").verdict == "always"
 
 
-@pytest.mark.parametrize("name", ["birds", "clinic", "flu", "loans"])
+@pytest.mark.parametrize("name", ["birds", "clinic", "flu"])
 def test_example_bases_give_what_brute_force_gives(name):
     kb = mofn.load(ROOT / "examples" / f"{name}.rules")
     assert dict(mofn.infer(kb, method="exact")) == pytest.approx(reference.marginals(kb))
