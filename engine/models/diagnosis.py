@@ -9,8 +9,7 @@ import pandas as pd
 
 from mofn.engine.models.model import Model, sample_of
 from mofn.engine.models.preprocessing import scaler
-from mofn.engine.models.sources import as_numbers
-from mofn.engine.networks.inputs import WHITE
+from mofn.engine.networks.inputs import WHITE, as_numbers
 from mofn.engine.numeric import Floats
 from mofn.kb.errors import MofnError, MofnWarning, quoted
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mofn.engine.models.sources import as_fitted, as_numbers, matching
+from mofn.engine.models.sources import as_fitted, matching
+from mofn.engine.networks.inputs import as_numbers
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.variables import finite
 

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mofn.engine.data.cells import as_confidence, as_number, unambiguous
+from mofn.engine.data.cells import unambiguous
 from mofn.engine.data.names import Names
 from mofn.engine.data.rows import as_table
 from mofn.engine.networks.arrays import Array
-from mofn.engine.networks.inputs import named_by, network_inputs
+from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs
 from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import OneOutputWarning, RegressionError
@@ -35,7 +35,7 @@ from mofn.engine.networks.running import (
     run_torch,
 )
 from mofn.engine.networks.units import unit_inputs
-from mofn.kb.errors import MofnError, MofnWarning, listed, quoted
+from mofn.kb.errors import MofnError, MofnWarning, listed
 
 _METHODS = ("predict_proba", "inplace_predict", "predict")  # the second is XGBoost's Booster's
 # Those of scikit-learn, CatBoost, and the Boosters of XGBoost and LightGBM.
@@ -74,7 +74,9 @@ class Source:
     def outputs(self, rows: Any) -> Array:
         if self.run is not None:
             return self.run(rows)
-        return run_network(self.weights("Running it"), rows)
+        network = named_by(self.weights("Running it"), rows)
+        rows = rows if as_table(rows) is not None else as_numbers(rows).reshape(rows.shape[0], -1)
+        return unit_inputs(network, network_inputs(network, rows, 1))[-1]
 
     def weights(self, purpose: str) -> Network:
         """Its dense layers, for something that cannot do without them."""
@@ -118,25 +120,6 @@ def open_source(model: Any) -> Source:
     )
 
 
-def run_network(network: Network, rows: Any) -> Array:
-    """The outputs of a network: the inputs of its last layer, which are logits."""
-    rows = rows if as_table(rows) is not None else as_numbers(rows).reshape(rows.shape[0], -1)
-    return unit_inputs(network, network_inputs(named_by(network, rows), rows, 1))[-1]
-
-
-def as_numbers(rows: Any) -> Any:
-    """Rows as an array, or each of several as one; a tensor stays as it is."""
-    if isinstance(rows, Mapping):
-        return {name: as_numbers(part) for name, part in rows.items()}
-    if isinstance(rows, tuple):
-        return tuple(map(as_numbers, rows))
-    if (table := as_table(rows)) is not None:
-        return np.column_stack([_numbers(column) for _, column in table.items()])
-    if hasattr(rows, "detach"):
-        return rows
-    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
-
-
 def column_names(estimator: Any) -> tuple[str, ...] | None:
     """The names of the columns that an estimator or a transformer was fitted on."""
     known = (getattr(estimator, attribute, None) for attribute in _NAME_ATTRIBUTES)
@@ -177,19 +160,17 @@ def matching(names: Sequence[str], table: pd.DataFrame) -> list[Any]:
 
 def _read(model: object) -> Source:
     """The model's dense layers, or why it has none that can be read."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
+    try:
+        # The rows will show whether one linear output looks like log-odds.
+        with warnings.catch_warnings(action="ignore", category=OneOutputWarning):
             network = as_network(model)
-        except RegressionError:
-            raise
-        except MofnError as error:
-            return Source(unread=error)
-    # The rows will show whether one linear output looks like log-odds.
-    others = [said for said in caught if said.category is not OneOutputWarning]
-    for said in others:
-        warnings.warn(said.message, stacklevel=2)
-    return Source(network=network, classes=network.classes, is_linear=len(others) < len(caught))
+    except RegressionError:
+        raise
+    except MofnError as error:
+        return Source(unread=error)
+    top = network.layers[-1]
+    is_linear = network.classes is None and top.size == 2 and not top.weights[:, 0].any()
+    return Source(network=network, classes=network.classes, is_linear=is_linear)
 
 
 def _from_file(path: Path) -> Source:
@@ -289,18 +270,3 @@ def _joined(output: Any) -> Array:
             "that returns one, such as `lambda rows: model.predict_proba(rows)[0]`."
         )
     return np.column_stack([part[:, 1] for part in output])
-
-
-def _numbers(column: pd.Series[Any]) -> Array:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy(float if column.dtype.kind == "b" else None)
-    codes, cells = pd.factorize(column)
-    try:
-        numbers = [as_confidence(c, "") if (n := as_number(c)) is None else n for c in cells]
-    except MofnError:
-        raise MofnError(
-            f"The model takes numbers, but the column {quoted(column.name)} holds "
-            f"{listed(cells, 3)}. Give the encoding that it was trained with as preprocess=, or "
-            "if these are the labels, name the column as target=."
-        ) from None
-    return np.array([*numbers, np.nan])[codes]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from mofn.engine.data.cells import as_confidence, as_number
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.rows import Rows, as_table, atom_matrix, check_range, match_columns
+from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats
 from mofn.kb.errors import LimitError, MofnError, check_positive, listed, quoted
@@ -47,7 +49,7 @@ def network_inputs(network: Network, rows: Rows, scale: float | None = None) -> 
             variables = tuple(map(YesNo, names))
         matrix = atom_matrix(variables, rows)
     elif not network.inputs and table.columns.equals(pd.RangeIndex(len(names))):
-        matrix = np.column_stack([_numbers(column) for _, column in table.items()])
+        matrix = as_numbers(table)
     else:
         matrix = _by_name(network, table)
     if not len(matrix):
@@ -74,7 +76,7 @@ def _by_name(network: Network, table: pd.DataFrame) -> Floats:
     variables = network.variables or declare(names)
     found = match_columns([*names, *(variable.name for variable in variables)], table)
     if not network.variables and found.keys() >= set(names):
-        return np.column_stack([_numbers(found[name]) for name in names])
+        return np.column_stack([column_numbers(found[name]) for name in names])
     if absent := [v.name for v in variables if found.keys().isdisjoint((v.name, *v.atoms))]:
         advice = (
             f"Its columns are {listed(table.columns, 4)}."
@@ -89,20 +91,39 @@ def _by_name(network: Network, table: pd.DataFrame) -> Floats:
     matrix = np.empty((len(table), len(names)))
     matrix[:, ~is_plain] = atom_matrix([v for v in variables if v.name not in plain], table)
     for index in np.flatnonzero(is_plain):
-        matrix[:, index] = _numbers(found[names[index]])
+        matrix[:, index] = column_numbers(found[names[index]])
     return matrix
 
 
-def _numbers(column: pd.Series[Any]) -> Floats:
-    """A column of numbers, yes/no words and gaps as floats."""
+def column_numbers(column: pd.Series[Any]) -> Array:
+    """A column of numbers, yes/no words and gaps as numbers. Each distinct cell is read once."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy(np.result_type(column.dtype, np.float32))
+        return column.to_numpy(np.float32 if column.dtype.kind == "b" else None)
     codes, cells = pd.factorize(column.astype(str))
-    numbers = [
-        as_confidence(cell, str(column.name)) if (number := as_number(cell)) is None else number
-        for cell in cells
-    ]
-    return np.array([*numbers, np.nan])[codes]
+    numbers = np.full(len(cells) + 1, np.nan)
+    for code, cell in enumerate(cells):
+        try:
+            numbers[code] = as_confidence(cell, "") if (n := as_number(cell)) is None else n
+        except MofnError:
+            raise MofnError(
+                f"The model's input {quoted(column.name)} takes numbers, not {quoted(cell)}. Give "
+                "the encoding that it was trained with as preprocess=, or if these are the labels, "
+                "name the column as target=."
+            ) from None
+    return numbers[codes]
+
+
+def as_numbers(rows: Any) -> Any:
+    """Rows as an array, or each of several as one; a tensor stays as it is."""
+    if isinstance(rows, Mapping):
+        return {name: as_numbers(part) for name, part in rows.items()}
+    if isinstance(rows, tuple):
+        return tuple(map(as_numbers, rows))
+    if (table := as_table(rows)) is not None:
+        return np.column_stack([column_numbers(column) for _, column in table.items()])
+    if hasattr(rows, "detach"):
+        return rows
+    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
 
 
 def _refuse_unscaled_pixels(network: Network, inputs: Floats) -> None:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Layer, Network
@@ -22,7 +23,7 @@ _MODELS = ("BernoulliRBM", "MLPClassifier", "LogisticRegression")
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 
 
-class Source(NamedTuple):
+class Feature(NamedTuple):
     """A column, or one value of it if the column is one-hot encoded."""
 
     column: int
@@ -31,9 +32,9 @@ class Source(NamedTuple):
 
 
 class Affine(NamedTuple):
-    """A layer's input, as the weights on each source and a bias."""
+    """A layer's input, as the weights on each feature and a bias."""
 
-    weights: dict[Source, Array]
+    weights: dict[Feature, Array]
     bias: Array
 
 
@@ -54,8 +55,10 @@ def from_scikit_learn(model: Any) -> Network:
         first, *rest = _layers(step)
         folded = _through(transformers, Affine(_by_column(first.weights), first.bias))
         if not layers:
-            sources = _sources(steps[0], folded)
-            weights = [folded.weights.get(source, 0 * folded.bias) for source in sources.values()]
+            features = _features(steps[0], folded)
+            weights = [
+                folded.weights.get(feature, 0 * folded.bias) for feature in features.values()
+            ]
         else:
             weights = list(_plain(folded, step, layers[-1].size))
         if transformers:
@@ -63,27 +66,25 @@ def from_scikit_learn(model: Any) -> Network:
         layers += [first, *rest]
         transformers = []
     classes = tuple(map(label_text, steps[-1].classes_)) if _classifies(steps[-1]) else None
-    unnamed = list(sources) == [f"x{i}" for i in range(len(sources))]
-    network = Network(tuple(layers), inputs=None if unnamed else tuple(sources), classes=classes)
-    rows, cells = _probes(network, list(sources.values()), steps[0])
+    unnamed = list(features) == [f"x{i}" for i in range(len(features))]
+    network = Network(tuple(layers), inputs=None if unnamed else tuple(features), classes=classes)
+    rows, cells = _probes(network, list(features.values()), steps[0])
     run = model.predict_proba if hasattr(steps[-1], "predict_proba") else model.transform
     return checked(network, lambda _: run(cells), rows)
 
 
-def _probes(network: Network, sources: list[Source], first_step: Any) -> tuple[Array, Any]:
+def _probes(network: Network, features: list[Feature], first_step: Any) -> tuple[Array, Any]:
     """Random rows as the network takes them, and as the pipeline does."""
-    import pandas as pd
-
     rows, random = probe_rows(network), np.random.default_rng(0)
     table = pd.DataFrame(0.0, range(len(rows)), range(first_step.n_features_in_))
-    for column, group in groupby(range(len(sources)), lambda i: sources[i].column):
+    for column, group in groupby(range(len(features)), lambda i: features[i].column):
         own = list(group)
-        if sources[own[0]].value is None:
+        if features[own[0]].value is None:
             table[column] = rows[:, own[0]]
         else:
             drawn = random.choice(own, len(rows))
             rows[:, own] = drawn[:, None] == own
-            table[column] = [sources[i].cell for i in drawn]
+            table[column] = [features[i].cell for i in drawn]
     names = getattr(first_step, "feature_names_in_", None)
     return rows, table.to_numpy() if names is None else table.set_axis(names, axis=1)
 
@@ -129,23 +130,25 @@ def _layers(model: Any) -> list[Layer]:
     return chain.layers()
 
 
-def _sources(first_step: Any, affine: Affine) -> dict[str, Source]:
+def _features(first_step: Any, affine: Affine) -> dict[str, Feature]:
     """The network's inputs, by name and in the table's order."""
-    sources = list(affine.weights)
+    features = list(affine.weights)
     columns = getattr(first_step, "feature_names_in_", None)
     if columns is None:  # an array is matched by position, so its unused columns must stay
         columns = [f"x{i}" for i in range(first_step.n_features_in_)]
-        sources += map(Source, set(range(len(columns))) - {source.column for source in sources})
+        features += map(
+            Feature, set(range(len(columns))) - {feature.column for feature in features}
+        )
     for column in {
-        s.column for s in sources if s.value is not None and Source(s.column) in sources
+        s.column for s in features if s.value is not None and Feature(s.column) in features
     }:
         raise MofnError(
             f"The pipeline reads {quoted(columns[column])} both as a number and as a category, but "
             "an input is one or the other. Copy the column under another name, and fit again."
         )
     return {
-        columns[source.column] + ("" if source.value is None else f"={source.value}"): source
-        for source in sorted(sources, key=lambda source: source.column)
+        columns[feature.column] + ("" if feature.value is None else f"={feature.value}"): feature
+        for feature in sorted(features, key=lambda feature: feature.column)
     }
 
 
@@ -185,8 +188,6 @@ def _through_one(step: Any, affine: Affine) -> Affine:
 
 def _is_gap(marker: Any) -> bool:
     """Whether mofn reads this as unknown too; it would take a marker such as -1 for a value."""
-    import pandas as pd
-
     return marker.strip().lower() in GAPS if isinstance(marker, str) else bool(pd.isna(marker))
 
 
@@ -203,7 +204,7 @@ def _scaling(scaler: Any) -> tuple[Array, Array]:
 
 
 def _through_columns(step: Any, affine: Affine) -> Affine:
-    weights: dict[Source, Array] = {}
+    weights: dict[Feature, Array] = {}
     bias = affine.bias
     for name, transformer, columns in step.transformers_:
         outputs = range(step.output_indices_[name].start, step.output_indices_[name].stop)
@@ -211,21 +212,19 @@ def _through_columns(step: Any, affine: Affine) -> Affine:
             continue
         factor = (step.transformer_weights or {}).get(name, 1)
         own = {
-            source._replace(column=source.column - outputs.start): factor * row
-            for source, row in affine.weights.items()
-            if source.column in outputs
+            feature._replace(column=feature.column - outputs.start): factor * row
+            for feature, row in affine.weights.items()
+            if feature.column in outputs
         }
         part = _moved(_through(_steps(transformer), Affine(own, bias)), _positions(step, columns))
         bias = part.bias
-        for source, row in part.weights.items():
-            weights[source] = weights.get(source, 0) + row
+        for feature, row in part.weights.items():
+            weights[feature] = weights.get(feature, 0) + row
     return Affine(weights, bias)
 
 
 def _positions(step: Any, columns: Any) -> list[int]:
     """The positions of the columns that a ColumnTransformer picks by name, number or mask."""
-    import pandas as pd
-
     positions = pd.Series(range(step.n_features_in_), getattr(step, "feature_names_in_", None))
     keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns)
     by_name = any(isinstance(key, str) for key in keys)
@@ -234,12 +233,10 @@ def _positions(step: Any, columns: Any) -> list[int]:
 
 def _through_one_hot(encoder: Any, affine: Affine) -> Affine:
     """Ask the encoder itself, so that dropped and infrequent values come out as it has them."""
-    import pandas as pd
-
     weights = _plain(affine, encoder, len(encoder.get_feature_names_out()))
     starts = [values[0] for values in encoder.categories_]
     spans = _output_spans(encoder)
-    by_value: dict[Source, Array] = {}
+    by_value: dict[Feature, Array] = {}
     for column, (values, span) in enumerate(zip(encoder.categories_, spans, strict=True)):
         probe = np.array([starts] * len(values), dtype=object)
         probe[:, column] = values
@@ -248,7 +245,7 @@ def _through_one_hot(encoder: Any, affine: Affine) -> Affine:
         encoded = encoded.toarray() if hasattr(encoded, "toarray") else np.asarray(encoded)
         for value, row in zip(values, encoded[:, span] @ weights[span], strict=True):
             if not pd.isna(value) and label_text(value).strip():  # a blank is a gap
-                by_value[Source(column, label_text(value), value)] = row
+                by_value[Feature(column, label_text(value), value)] = row
     return Affine(by_value, affine.bias)
 
 
@@ -263,8 +260,8 @@ def _output_spans(encoder: Any) -> list[slice]:
     return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
 
 
-def _by_column(weights: Array) -> dict[Source, Array]:
-    return {Source(column): row for column, row in enumerate(weights)}
+def _by_column(weights: Array) -> dict[Feature, Array]:
+    return {Feature(column): row for column, row in enumerate(weights)}
 
 
 def _moved(affine: Affine, columns: list[int]) -> Affine:

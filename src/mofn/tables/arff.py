@@ -7,7 +7,7 @@ import pandas as pd
 
 from mofn.kb.errors import listed, quoted
 from mofn.tables.grid import frames
-from mofn.tables.source import Source
+from mofn.tables.source import TableFile
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -23,7 +23,7 @@ def looks_like_arff(text: str) -> bool:
     return re.match(r"(\s*+%.*+)*+\s*+@relation\b", text, re.IGNORECASE) is not None
 
 
-def arff_frames(source: Source, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
+def arff_frames(source: TableFile, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
     """Frames of the data, with nominal attributes as categorical columns."""
     source.decimal = source.decimal or "."
     content = _content(lines)
@@ -47,7 +47,7 @@ def _content(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
 
 
 def _attributes(
-    source: Source, content: Iterator[tuple[int, str]]
+    source: TableFile, content: Iterator[tuple[int, str]]
 ) -> tuple[list[str], dict[str, list[str]]]:
     """The names of all, and the values of the nominal ones."""
     names: list[str] = []
@@ -68,7 +68,7 @@ def _attributes(
     raise source.error("an ARFF file needs @attribute lines and then @data.")
 
 
-def _row(source: Source, zeros: list[str], line: int, text: str) -> list[str]:
+def _row(source: TableFile, zeros: list[str], line: int, text: str) -> list[str]:
     if text.endswith("}") and (weight := _WEIGHT.search(text)):
         source.note("its instance weights were left out, so every row counts the same")
         text = text[: weight.start()].rstrip(", \t")
@@ -81,7 +81,7 @@ def _row(source: Source, zeros: list[str], line: int, text: str) -> list[str]:
     return list(map(_unquoted, cells))
 
 
-def _sparse_row(source: Source, cells: list[str], line: int, text: str) -> list[str]:
+def _sparse_row(source: TableFile, cells: list[str], line: int, text: str) -> list[str]:
     for item in _items(text):
         match = re.fullmatch(r"(\d{1,9})\s+(.+)", item, re.ASCII)
         if not match or int(match[1]) >= len(cells):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mofn.tables.grid import Cell, Row, filled, tidy
 from mofn.tables.numbers import rough_number
-from mofn.tables.source import Source
+from mofn.tables.source import TableFile
 
 NOT_DATA = ("#", "```")
 
@@ -31,7 +31,7 @@ class Body:
         ragged: whether rows may leave out their last cells.
     """
 
-    source: Source
+    source: TableFile
     header: list[Cell]
     span: slice
     ragged: bool

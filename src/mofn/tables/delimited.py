@@ -16,7 +16,7 @@ from mofn.kb.spelling import is_number
 from mofn.tables.body import NOT_DATA, Body
 from mofn.tables.grid import Row, frames, tidy
 from mofn.tables.layout import find_table
-from mofn.tables.source import Source
+from mofn.tables.source import TableFile
 
 # On a tie the earlier wins: a comma may be a decimal mark, and the others are rare in cells.
 _SEPARATORS = "\t;|,"
@@ -30,7 +30,7 @@ _WORD = re.compile(r'"(?:[^"\n]|"")*+\S*|\S+', re.ASCII)
 
 
 def delimited_frames(
-    source: Source, blocks: Iterator[str], *, whole: bool
+    source: TableFile, blocks: Iterator[str], *, whole: bool
 ) -> Iterator[pd.DataFrame]:
     """Frames of a text. The separator, if the user gave none, is found and left in `source`.
 
@@ -91,7 +91,7 @@ def _tidy_categorical(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
 class _Lines(Iterator[str]):
     """The lines of a text, counted. It takes a new block only when it has no line left."""
 
-    def __init__(self, source: Source, blocks: Iterator[str]) -> None:
+    def __init__(self, source: TableFile, blocks: Iterator[str]) -> None:
         self._source, self._blocks, self._ahead, self.count = source, blocks, deque[str](), 0
 
     def __next__(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mofn.kb.errors import quoted
-from mofn.tables.source import MAX_COLUMNS, Source
+from mofn.tables.source import MAX_COLUMNS, TableFile
 
 # Text, or a number where the format has numbers of its own. An empty cell is "".
 Cell = str | int | float
@@ -34,7 +34,7 @@ def chunk_rows(width: int) -> int:
     return max(_CHUNK_CELLS // width, min(_FEWEST_CHUNK_ROWS, _MOST_CHUNK_CELLS // width), 1)
 
 
-def check_names(source: Source, names: Sequence[str]) -> None:
+def check_names(source: TableFile, names: Sequence[str]) -> None:
     if len(names) > MAX_COLUMNS:
         raise source.past_limit(f"{MAX_COLUMNS:,} columns")
     for name, count in Counter(names).most_common(1):
@@ -46,7 +46,7 @@ def check_names(source: Source, names: Sequence[str]) -> None:
 
 
 def frames(
-    source: Source, names: Sequence[str], rows: Iterable[Sequence[Cell]]
+    source: TableFile, names: Sequence[str], rows: Iterable[Sequence[Cell]]
 ) -> Iterator[pd.DataFrame]:
     """Frames of tidy cells, at least one. Each row must have one cell for each name."""
     check_names(source, names)

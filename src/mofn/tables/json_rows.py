@@ -11,7 +11,7 @@ import pandas as pd
 
 from mofn.kb.errors import quoted
 from mofn.tables.grid import Cell, chunk_rows, frames
-from mofn.tables.source import MAX_CELLS, MAX_DOCUMENT_BYTES, Source
+from mofn.tables.source import MAX_CELLS, MAX_DOCUMENT_BYTES, TableFile
 
 Record = dict[str, Any]
 
@@ -20,7 +20,7 @@ def looks_like_json(text: str) -> bool:
     return re.match(r'\s*(\[\s*)?\{\s*["}]', text) is not None
 
 
-def json_frames(source: Source, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
+def json_frames(source: TableFile, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
     """Frames of the rows. Each has the keys seen so far; a key that a row lacks is a gap."""
     records = _records(source, lines)
     names: dict[str, None] = {}
@@ -38,7 +38,7 @@ def json_frames(source: Source, lines: Iterator[str]) -> Iterator[pd.DataFrame]:
         raise source.error("the table is empty.")
 
 
-def _records(source: Source, lines: Iterator[str]) -> Iterator[Record]:
+def _records(source: TableFile, lines: Iterator[str]) -> Iterator[Record]:
     numbered = ((line, text) for line, text in enumerate(lines, start=1) if text.strip())
     first = list(islice(numbered, 2))
     if len(first) == 2 and re.fullmatch(r"\s*\{.*\}\s*", first[0][1]):
@@ -55,7 +55,7 @@ def _records(source: Source, lines: Iterator[str]) -> Iterator[Record]:
     return iter(_rows_in(source, _parsed(source, "".join(texts), first[0][0])))
 
 
-def _parsed(source: Source, text: str, line: int) -> Any:
+def _parsed(source: TableFile, text: str, line: int) -> Any:
     def record(pairs: list[tuple[str, Any]]) -> Record:
         if len(merged := dict(pairs)) < len(pairs):
             [(twice, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -70,7 +70,7 @@ def _parsed(source: Source, text: str, line: int) -> Any:
         raise source.past_limit("Python's JSON reader for nesting or digits") from None
 
 
-def _rows_in(source: Source, document: Any) -> Iterable[Record]:
+def _rows_in(source: TableFile, document: Any) -> Iterable[Record]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     lists = {key: value for key, value in document.items() if isinstance(value, list)}

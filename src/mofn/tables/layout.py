@@ -9,7 +9,7 @@ from mofn.kb.errors import quoted
 from mofn.tables.body import NOT_DATA, Body
 from mofn.tables.grid import Cell, Row, filled, tidy
 from mofn.tables.numbers import is_gap, rough_number
-from mofn.tables.source import MAX_COLUMNS, Source
+from mofn.tables.source import MAX_COLUMNS, TableFile
 
 _SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 200
@@ -17,7 +17,7 @@ _MOST_TITLE_ROWS = 50
 _UNIT = re.compile(r"[(\[].*[)\]]|-?")
 
 
-def find_table(source: Source, rows: Iterator[Row], *, ragged: bool) -> tuple[Body, list[Row]]:
+def find_table(source: TableFile, rows: Iterator[Row], *, ragged: bool) -> tuple[Body, list[Row]]:
     """The table that starts in these rows, and those of its rows that had to be read to find it.
 
     Args:
@@ -53,7 +53,7 @@ def _columns(rows: Sequence[Row]) -> Iterator[tuple[Cell, ...]]:
     return zip_longest(*(cells[:_SAMPLE_COLUMNS] for _, cells in rows), fillvalue="")
 
 
-def _below_titles(source: Source, sample: list[Row]) -> list[Row]:
+def _below_titles(source: TableFile, sample: list[Row]) -> list[Row]:
     """The sample without leading rows that are too sparse to be the header or the data."""
     counts = [len(filled(cells)) for _, cells in sample]
     usual = Counter(len(cells) for _, cells in sample[len(sample) // 2 :]).most_common(1)[0][0]
@@ -106,7 +106,7 @@ def _numbers(values: Sequence[Cell]) -> list[float]:
     return numbers if len(numbers) >= 0.8 * len(values) else []
 
 
-def _has_header(source: Source, sample: list[Row]) -> bool:
+def _has_header(source: TableFile, sample: list[Row]) -> bool:
     if source.header is not None:
         return source.header
     line = sample[0][0]
@@ -137,7 +137,7 @@ def _counts_the_columns(sample: list[Row]) -> bool:
     )
 
 
-def _below_units(source: Source, sample: list[Row]) -> list[Row]:
+def _below_units(source: TableFile, sample: list[Row]) -> list[Row]:
     """The sample without a first row that has words above numbers, and nothing above the rest."""
     units = []
     for top, *below in _columns(sample):

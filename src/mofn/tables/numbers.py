@@ -19,7 +19,7 @@ from mofn.kb.spelling import is_number, spell_number
 from mofn.kb.variables import Category, Output, Variable
 from mofn.kb.words import GAPS, MISSING, NO, YES
 from mofn.tables.grid import Cell
-from mofn.tables.source import Source
+from mofn.tables.source import TableFile
 
 _PATTERNS = {
     mark: re.compile(
@@ -51,7 +51,7 @@ def rough_number(cell: Cell) -> float | None:
 class DecimalMarks:
     """Rewrites a table's numbers with a decimal point and no grouping, frame after frame."""
 
-    source: Source
+    source: TableFile
     _evident: dict[str, str] = field(default_factory=dict)
     _doubtful: dict[str, str] = field(default_factory=dict)  # by column, a cell with two readings
     _used: dict[str, str] = field(default_factory=dict)

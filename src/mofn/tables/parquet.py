@@ -10,7 +10,7 @@ import pandas as pd
 
 from mofn.kb.errors import quoted
 from mofn.tables.grid import check_names, chunk_rows
-from mofn.tables.source import MAX_CELLS, Source
+from mofn.tables.source import MAX_CELLS, TableFile
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -21,7 +21,7 @@ _TABLE_LOGS = {
 }
 
 
-def parquet_frames(source: Source, *, whole: bool) -> Iterator[pd.DataFrame]:
+def parquet_frames(source: TableFile, *, whole: bool) -> Iterator[pd.DataFrame]:
     """Frames with the file's own types; `whole` says that all of them will be kept in memory."""
     arrow = source.library("pyarrow", "parquet")
     datasets = source.library("pyarrow.dataset", "parquet")

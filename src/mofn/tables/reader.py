@@ -19,7 +19,7 @@ from mofn.tables.delimited import delimited_frames
 from mofn.tables.json_rows import json_frames, looks_like_json
 from mofn.tables.numbers import DecimalMarks, typed
 from mofn.tables.parquet import parquet_frames
-from mofn.tables.source import MAX_CELLS, Source
+from mofn.tables.source import MAX_CELLS, TableFile
 from mofn.tables.workbook import workbook_frames
 
 _PARQUET_MARK, _ZIP_MARK, _OLD_OFFICE_MARK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -74,7 +74,7 @@ def read_table(
         >>> read_table(path, categories="tag").to_dict("list")
         {'dose': [0.5], 'tag': ['1,2']}
     """
-    source = Source(
+    source = TableFile(
         path=path,
         header=header,
         separator=separator,
@@ -98,7 +98,7 @@ def read_table(
 
 
 def _interpreted(
-    source: Source, table: pd.DataFrame, kb: KnowledgeBase | None, codes: list[str]
+    source: TableFile, table: pd.DataFrame, kb: KnowledgeBase | None, codes: list[str]
 ) -> pd.DataFrame:
     """Cells as written, read as the base or the user says, and only otherwise as they look."""
     known = {} if kb is None else variables_named(kb, table.columns)
@@ -122,7 +122,7 @@ def _codes(table: pd.DataFrame, categories: object, numbers: object) -> list[str
     return columns_named(table, [label for label in wanted if label is not None])
 
 
-def table_frames(source: Source, *, whole: bool = False) -> Iterator[pd.DataFrame]:
+def table_frames(source: TableFile, *, whole: bool = False) -> Iterator[pd.DataFrame]:
     """The table in frames of bounded size, at least one, with text cells as they were written."""
     for frame in _frames_by_format(source, whole=whole):
         for name, column in frame.items() if source.missing else ():
@@ -131,7 +131,7 @@ def table_frames(source: Source, *, whole: bool = False) -> Iterator[pd.DataFram
         yield frame
 
 
-def _frames_by_format(source: Source, *, whole: bool) -> Iterator[pd.DataFrame]:
+def _frames_by_format(source: TableFile, *, whole: bool) -> Iterator[pd.DataFrame]:
     if source.path and Path(source.path).is_dir():
         yield from parquet_frames(source, whole=whole)
         return
@@ -147,7 +147,9 @@ def _frames_by_format(source: Source, *, whole: bool) -> Iterator[pd.DataFrame]:
             yield from _text_frames(source, source.blocks(stream), whole=whole)
 
 
-def _text_frames(source: Source, blocks: Iterator[str], *, whole: bool) -> Iterator[pd.DataFrame]:
+def _text_frames(
+    source: TableFile, blocks: Iterator[str], *, whole: bool
+) -> Iterator[pd.DataFrame]:
     start = next(blocks, "\n")
     if source.encoding is None and start.count("\n\0") > 1 and "\0\0" not in start:
         raise source.error("it looks like UTF-16. Give --encoding utf-16-le or utf-16-be.")

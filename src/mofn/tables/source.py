@@ -35,7 +35,7 @@ _GZIP_MARK = b"\x1f\x8b"
 
 
 @dataclass(kw_only=True)
-class Source:
+class TableFile:
     """A table's path and the user's word on how to read it; None means "work it out".
 
     Attributes:
@@ -142,3 +142,6 @@ class Source:
         except UnicodeError:
             message = f"it is not a table in {text.encoding}. Name its encoding with --encoding."
             raise self.error(message) from None
+
+
+Source = TableFile

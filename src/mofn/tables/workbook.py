@@ -15,7 +15,7 @@ import pandas as pd
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.tables.grid import Cell, Row, frames
 from mofn.tables.layout import find_table
-from mofn.tables.source import MAX_DOCUMENT_BYTES, Source
+from mofn.tables.source import MAX_DOCUMENT_BYTES, TableFile
 
 _SheetRow = tuple[int, list[Cell]]
 
@@ -27,7 +27,7 @@ _FORMULA = re.compile(
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
 
 
-def workbook_frames(source: Source, stream: BinaryIO) -> Iterator[pd.DataFrame]:
+def workbook_frames(source: TableFile, stream: BinaryIO) -> Iterator[pd.DataFrame]:
     """Frames of the sheet that the user named, or else of the one that holds a table."""
     openpyxl = source.library("openpyxl", "excel")
     data = io.BytesIO(stream.read(MAX_DOCUMENT_BYTES + 1))
@@ -65,7 +65,7 @@ def _uncalculated_cell(sheet: bytes, settings: bytes) -> str | None:
 
 
 @contextmanager
-def _as_workbook(source: Source) -> Iterator[None]:
+def _as_workbook(source: TableFile) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             yield
@@ -78,7 +78,7 @@ def _as_workbook(source: Source) -> Iterator[None]:
         ) from error
 
 
-def _checked_archive(source: Source, data: io.BytesIO) -> zipfile.ZipFile:
+def _checked_archive(source: TableFile, data: io.BytesIO) -> zipfile.ZipFile:
     """The archive, if it is small enough. `zipfile` holds each member to its stated size."""
     if data.getbuffer().nbytes <= MAX_DOCUMENT_BYTES:
         archive = zipfile.ZipFile(data)
@@ -87,7 +87,7 @@ def _checked_archive(source: Source, data: io.BytesIO) -> zipfile.ZipFile:
     raise source.past_limit(f"{MAX_DOCUMENT_BYTES >> 20} MiB unpacked; save it as CSV or Parquet")
 
 
-def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
+def _chosen_sheet(source: TableFile, sheets: list[Any]) -> Any:
     if source.sheet is not None:
         by_key = {str(number): sheet for number, sheet in enumerate(sheets, start=1)}
         by_key |= {sheet.title.casefold(): sheet for sheet in sheets}
@@ -103,12 +103,12 @@ def _chosen_sheet(source: Source, sheets: list[Any]) -> Any:
     return (tables or visible)[0]
 
 
-def _holds_a_table(source: Source, sheet: Any) -> bool:
+def _holds_a_table(source: TableFile, sheet: Any) -> bool:
     glance = islice(_rows(source, sheet), _GLANCE_ROWS)
     return sum(len(cells) - list(cells).count("") > 1 for _, cells in glance) > 1
 
 
-def _rows(source: Source, sheet: Any) -> Iterator[_SheetRow]:
+def _rows(source: TableFile, sheet: Any) -> Iterator[_SheetRow]:
     sheet.reset_dimensions()  # some programs state the wrong size
     rows = enumerate(sheet.iter_rows(values_only=True), start=1)
     while True:
