@@ -1,8 +1,4 @@
-"""The encoder: the variables that rules may speak of, and rows as their states and atoms.
-
-`encoding.encode_table` makes one from a table, and `declarations.encode_inputs` from the names of a
-network's inputs.
-"""
+"""The encoder: the variables that rules may speak of, and rows as their states and atoms."""
 
 from __future__ import annotations
 
@@ -98,20 +94,17 @@ class Encoder:
 
     def read_table(self, table: pd.DataFrame, gaps: Gaps = "auto") -> States:
         """The states of raw rows, read as inference reads them."""
-        step, by_atom = max(1, _CELLS_AT_ONCE // len(self.keys)), Encoder(self.variables)
+        step = max(1, _CELLS_AT_ONCE // len(self.keys))
         parts = (table.iloc[start : start + step] for start in range(0, len(table), step))
         matrices = (atom_matrix(self.variables, p, dtype=np.float32, gaps=gaps) for p in parts)
-        return np.concatenate([by_atom.read(matrix) for matrix in matrices])
+        return np.concatenate(list(map(self.read, matrices)))
 
     def read(self, inputs: Floats) -> States:
-        """The states of a network's inputs. A confidence counts as the likeliest state."""
-        blocks = np.split(inputs.T, np.flatnonzero(np.diff(self.input_owners)) + 1)
+        """The states of rows with a column for each atom; confidences give the likeliest."""
+        blocks = np.split(inputs.T, np.flatnonzero(np.diff(self.owners[self.has_column])) + 1)
         states = np.empty((len(self.variables), len(inputs)), np.int16)
         for own, variable, block in zip(states, self.variables, blocks, strict=True):
-            if isinstance(variable, Number) and variable.name in self.measured:
-                own[:] = np.array(variable.cuts, block.dtype).searchsorted(block[0], "right")
-            else:
-                own[:] = _likeliest_states(variable, block)
+            own[:] = _likeliest_states(variable, block)
             if variable.name in self.tick_boxes:
                 own %= 2
             own[np.isnan(block).all(axis=0)] = UNKNOWN

@@ -56,6 +56,7 @@ class EncodingHints:
         declared: variables whose kind and atoms must be kept.
         quartiles: whether to cut numbers there alone, and not at many places to choose from.
         grouped: variables that are given by a column for each atom, which bears its name.
+        for_arrays: whether an array's width must tell raw numbers from their atoms.
     """
 
     training: Indices
@@ -67,6 +68,7 @@ class EncodingHints:
     declared: Mapping[str, Input] = field(default_factory=dict)
     quartiles: bool = False
     grouped: Sequence[Input] = ()
+    for_arrays: bool = False
 
 
 def encode_table(
@@ -88,6 +90,12 @@ def encode_table(
         cells.name: _encoding(cells, kind, remark, hints, most_cuts)
         for cells, (kind, remark) in zip(plain, kinds, strict=True)
     }
+    numbers = [e.variable for e in by_column.values() if isinstance(e.variable, Number)]
+    free = [number for number in numbers if number.name not in hints.cuts]
+    if hints.for_arrays and free and all(len(number.cuts) == 1 for number in numbers):
+        name, (cut,) = free[0].name, free[0].cuts
+        wider = Number(name, [cut, 2 * abs(cut) + 1], missing=free[0].missing)
+        by_column[name] = replace(by_column[name], variable=wider)
     used = [(variable, cells) for cells in plain if (variable := by_column[cells.name].variable)]
     by_column |= {v.atoms[0]: ColumnEncoding(v.name, v, remark="by dummies") for v in hints.grouped}
     encodings = [by_column[cells.name] for cells in columns if cells.name in by_column]
@@ -97,7 +105,8 @@ def encode_table(
     proposed = frozenset(variable.name for variable, cells in used if cells.name not in hints.cuts)
     encoder = Encoder((*(e.variable for e in encodings if e.variable), *unseen), proposed)
     table = {cells.name: cells.column for cells in columns if cells.name in atoms}
-    states = encoder.read_table(pd.DataFrame(table | {v.name: cells.column for v, cells in used}))
+    table |= {variable.name: cells.column for variable, cells in used}
+    states = encoder.read_table(pd.DataFrame(table, copy=False))
     encoder = encoder.with_priors(states[hints.training], hints.weights)
     variables = iter(encoder.variables)
     return encoder, states, [replace(e, variable=e.variable and next(variables)) for e in encodings]

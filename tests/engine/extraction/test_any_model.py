@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import mofn
 from mofn.engine.data.sampling import Sample
-from mofn.engine.extraction.reliance import unread_variables
+from mofn.engine.extraction.variables import unread_variables
 from mofn.kb.figures import summary_of
 
 pytestmark = [

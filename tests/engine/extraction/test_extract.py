@@ -30,12 +30,23 @@ def rbm(inputs):
     )
 
 
-def test_names_are_grouped_into_variables_with_priors_from_the_rows():
+def test_names_are_grouped_into_variables():
     assert declare(NAMES, MATRIX) == (
-        YesNo("fever", 0.333),
-        Category("sky", {"blue": 0.5, "grey": 0.25, "*": 0.25}),
-        Number("age", {30: 0.667, 45: 0.333}),
+        YesNo("fever"),
+        Category("sky", ["blue", "grey", "*"]),
+        Number("age", [30, 45]),
     )
+
+
+@pytest.mark.usefixtures("linear_fit")
+def test_one_gap_does_not_change_how_the_other_columns_of_a_matrix_are_read():
+    random = np.random.default_rng(0)
+    grey = random.choice([0, 0.9, 1], 200)
+    rows = np.column_stack([random.integers(0, 2, 200), grey, np.zeros(200)])
+    for first in (1, np.nan):
+        rows[0, 0] = first
+        kb = mofn.extract(lambda x: x[:, 1] > 0.5, rows, max_literals=1, profiles=0)
+        assert kb.inputs == ("x0", "x1", "x2")
 
 
 @pytest.mark.parametrize(
