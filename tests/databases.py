@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import mofn
-from mofn.grammar.export.sql_dialects import DIALECTS
+from mofn.grammar.export.sql.dialects import DIALECTS
 
 TYPES = {"b": "BOOLEAN", "i": "BIGINT", "f": "DOUBLE PRECISION"}
 

@@ -1,1 +1,1 @@
-"""Bases as text for other programs, one module a format. `formats.export` chooses among them."""
+"""Bases as text for people and other programs, one module a format. See `grammar.formats`."""

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
 from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Rule
-from mofn.kb.variables import OTHER, Number, Variable, YesNo
+from mofn.kb.variables import OTHER, Number, Output, Variable, YesNo
 
 MOST_TOTALS = 100
 _FEW_VALUES = 3  # that share their points are still listed one by one
@@ -49,6 +49,7 @@ class Interval:
 
 
 Answer = str | Interval | Special
+_LAST: dict[Answer, int] = {Special.NO: 1, Special.OTHER: 2, Special.MISSING: 3}
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Item:
     name: str
     is_subscore: bool
     points: dict[Answer, tuple[int, ...]]
+    answers: list[Answer]  # for each state
 
 
 @dataclass(frozen=True)
@@ -220,9 +222,9 @@ class _Builder:
             points = list(map(tuple, (signed.T - signed.min(axis=1)).tolist()))
             if isinstance(owner, Group):
                 is_output = owner.nodes[0] >= self._circuit.input_size
-                items.append(Item(owner.variable.name, is_output, _rows(owner.variable, points)))
+                items.append(_item(owner.variable, is_output, points))
             else:
-                items.append(Item(self._names[owner], True, _rows(YesNo(""), points)))
+                items.append(_item(YesNo(self._names[owner]), True, points))
         columns = (
             Column(name, gate.kind, int(thresholds[i]), gate.confidence, *_totals(items, i))
             for i, (name, gate) in enumerate(zip(names, gates, strict=True))
@@ -230,27 +232,42 @@ class _Builder:
         return tuple(items), tuple(columns)
 
 
-def _rows(variable: Variable, points: list[tuple[int, ...]]) -> dict[Answer, tuple[int, ...]]:
-    """The answers of a variable, with neighbouring intervals and minor values merged."""
-    gap: dict[Answer, tuple[int, ...]] = {}
-    if variable.has_missing:
-        *points, gap[Special.MISSING] = points
-    rows: dict[Answer, tuple[int, ...]] = {}
+def answers_of(variable: Variable) -> list[Answer]:
+    """What a person would answer in each of a variable's states."""
+    answers: list[Answer]
     if isinstance(variable, YesNo):
-        rows = {Special.YES: points[1], Special.NO: points[0]}
+        answers = [Special.NO, Special.YES]
     elif isinstance(variable, Number):
-        edges = [-math.inf, *sorted(variable.cuts), math.inf]
-        for own, run in groupby(range(len(points)), key=points.__getitem__):
-            states = list(run)
-            rows[Interval(edges[states[0]], edges[states[-1] + 1])] = own
+        answers = [*_intervals(variable)]
     else:
-        by_value = dict(zip(variable.values, points, strict=True))
-        commonest = Counter(points).most_common(1)[0]
-        rest = by_value.get(OTHER, commonest[0] if commonest[1] > _FEW_VALUES else None)
-        rows = {value: own for value, own in by_value.items() if own != rest}
-        if rest is not None:
-            rows[Special.OTHER] = rest
-    return rows | gap
+        other = None if isinstance(variable, Output) else OTHER
+        answers = [Special.OTHER if value == other else value for value in variable.values]
+    return [*answers, Special.MISSING] if variable.has_missing else answers
+
+
+def _intervals(number: Number) -> list[Interval]:
+    return [Interval(*ends) for ends in pairwise([-math.inf, *sorted(number.cuts), math.inf])]
+
+
+def _item(variable: Variable, is_subscore: bool, points: list[tuple[int, ...]]) -> Item:
+    """Neighbouring intervals, and many values, share a row if they have the same points."""
+    answers = answers_of(variable)
+    recorded = range(len(answers) - variable.has_missing)
+    if isinstance(variable, Number):
+        intervals = _intervals(variable)
+        for _, run in groupby(recorded, key=points.__getitem__):
+            states = list(run)
+            merged = Interval(intervals[states[0]].low, intervals[states[-1]].high)
+            answers[states[0] : states[-1] + 1] = [merged] * len(states)
+    elif not isinstance(variable, YesNo):
+        rest, times = Counter(points[: len(recorded)]).most_common(1)[0]
+        if Special.OTHER in answers:
+            rest, times = points[answers.index(Special.OTHER)], len(points)
+        for state in recorded:
+            if points[state] == rest and times > _FEW_VALUES:
+                answers[state] = Special.OTHER
+    rows = sorted(zip(answers, points, strict=True), key=lambda row: _LAST.get(row[0], 0))
+    return Item(variable.name, is_subscore, dict(rows), answers)
 
 
 def _totals(items: Sequence[Item], column: int) -> tuple[tuple[int, ...], bool]:

@@ -6,14 +6,13 @@ from decimal import Decimal
 from functools import cache
 from itertools import pairwise
 
-from mofn.grammar.export.clauses import Clauses
-from mofn.grammar.export.gates import members, needs_all, needs_one, ranked_scores, refuse
+from mofn.grammar.export.gates import members, needs_all, needs_one, ranked_scores
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
+from mofn.kb.clauses import Clauses
 from mofn.kb.errors import MofnWarning
 from mofn.kb.priors import ladder_literals
-from mofn.kb.statements import Prefer
 from mofn.kb.variables import Category, Number, YesNo
 
 NAME_TABLE = "c The atoms of a mofn base, by variable:"
@@ -22,7 +21,6 @@ _MOST_WEIGHT = 2**62  # the format holds the sum of the soft weights below 2^63
 
 def to_cnf(kb: KnowledgeBase) -> str:
     """Clauses with one model for each world that the rules, read hard, and `require` allow."""
-    refuse((c for c in kb.constraints if isinstance(c, Prefer)), "cnf", "Use wcnf.")
     clauses = _Encoding(circuit_of(kb)).clauses
     header = f"p cnf {clauses.variables} {len(clauses.all)}"
     return "\n".join([*_comments(kb), header, *map(_line, clauses.all)]) + "\n"

@@ -1,11 +1,9 @@
 """What the exports that compute with a base's gates have in common."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from mofn.kb.circuit import Circuit, Gate, Group
-from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.statements import Constraint
+from mofn.kb.errors import LimitError, quoted
 
 MAX_SCORES = 1_000_000
 
@@ -57,9 +55,3 @@ def ranked_scores(output: Group, circuit: Circuit) -> list[Score]:
                 )
         scores += (Score(gate.confidence * (e + 0.5), gate.node, e) for e in excesses)
     return sorted(scores, key=lambda entry: (-entry.score, entry.node, -entry.excess))
-
-
-def refuse(constraints: Iterable[Constraint], format: str, instead: str) -> None:
-    """Name the first of these statements, if there is one, as beyond the format."""
-    for constraint in constraints:
-        raise MofnError(f"{format} cannot express {quoted(str(constraint))}. {instead}")

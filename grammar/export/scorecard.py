@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from mofn.grammar.export.cards import Answer, AnyOf, Card, Column, Interval, Special, scorecards
-from mofn.grammar.export.gates import refuse
 from mofn.grammar.export.text import markdown_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Kind
+from mofn.kb.errors import MofnError, quoted
 from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Require
 
@@ -28,8 +28,11 @@ def to_scorecard(kb: KnowledgeBase) -> str:
     graded = {
         key for name in names if name in kb or name in kb.variables for key in kb.keys_for(name)
     }
-    on_graded = (c for c in kb.constraints if not graded.isdisjoint(c.atoms))
-    refuse(on_graded, "A scorecard", "It changes the probability of a conclusion; use mofn infer.")
+    if moving := next((c for c in kb.constraints if not graded.isdisjoint(c.atoms)), None):
+        raise MofnError(
+            f"A scorecard cannot express {quoted(str(moving))}. It changes the probability of a "
+            "conclusion; use mofn infer."
+        )
     subscores = [card for card in cards if card.is_subscore]
     parts = ["# Scorecard", _HOW_TO]
     if subscores:

@@ -7,10 +7,9 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from mofn.grammar.export.gates import Score, members, needs_all, needs_one, ranked_scores, refuse
+from mofn.grammar.export.gates import Score, members, needs_all, needs_one, ranked_scores
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
-from mofn.kb.statements import Prefer
 from mofn.kb.variables import Category, Number
 
 _HEADER = """\
@@ -29,11 +28,6 @@ _UNWRITABLE = re.compile(r"[|\\]|%(?=[0-9A-F]{2}|\(|$)")
 
 
 def to_smtlib(kb: KnowledgeBase) -> str:
-    refuse(
-        (c for c in kb.constraints if isinstance(c, Prefer)),
-        "smtlib",
-        "It has no weights; use wcnf or problog, or take the prefer statements out.",
-    )
     return "\n".join(_Script(kb).lines()) + "\n"
 
 

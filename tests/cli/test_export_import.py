@@ -1,7 +1,7 @@
 import pytest
 
 import mofn
-from mofn.grammar.export.formats import WRITERS
+from mofn.grammar.formats import WRITERS
 
 
 @pytest.fixture

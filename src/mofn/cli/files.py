@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,12 @@ from mofn.cli.options import (
     json_option,
     output_option,
     rules_argument,
+    stacked,
     table_options,
 )
 from mofn.cli.output import escape_controls, heading, note, print_json, write_result
 from mofn.engine.data.names import resolve, resolve_atoms
-from mofn.grammar.export.formats import WRITERS, export
-from mofn.grammar.export.sql_dialects import DIALECTS
-from mofn.grammar.imports.formats import READERS, import_rules
+from mofn.grammar.formats import FORMATS, OPTIONS, READERS, WRITERS, Option, format_by_suffix
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.display import sizes
@@ -36,7 +36,6 @@ _MOST_TRAITS = 3
 _SIGNS = re.compile(
     r'"(?:[^"\\]|\\.)*"|(?P<sign><->|<-|->|(?<!\S)-?\d+ of(?= \{)|[&|])|(?P<remark>  [#\[].*)'
 )
-_SUFFIXES = {"md": "english", "tex": "latex", "gv": "dot", "pl": "problog", "smt2": "smtlib"}
 
 
 @click.command()
@@ -174,7 +173,19 @@ def report_command(
         note(f"It holds up to {examples:,} rows of the table; --examples 0 keeps them out.")
 
 
-@click.command()
+def _format_option(option: Option, format: str) -> Any:
+    value = option.value
+    kind: dict[str, Any] = {"metavar": value} if value else {"is_flag": True}
+    if isinstance(value, tuple):
+        kind = {"type": click.Choice(value)}
+    help = f"For {format}: {option.help}"
+    return click.option(f"--{option.name}", multiple=option.repeats, help=help, **kind)
+
+
+_BY_PURPOSE = groupby(WRITERS, key=lambda name: FORMATS[name].purpose)
+
+
+@click.command(epilog="\b\n" + "\n".join(f"{use:24}{', '.join(own)}" for use, own in _BY_PURPOSE))
 @click.argument("rules")
 @click.option(
     "--to",
@@ -183,38 +194,13 @@ def report_command(
     help="The format. By default, the one that the output's name suggests.",
 )
 @output_option("Write here instead of to standard output.")
-@click.option("--table", metavar="NAME", help="For sql: the table to read.  [default: data]")
-@click.option(
-    "--dialect",
-    type=click.Choice(list(DIALECTS)),
-    help="For sql: standard is for SQLite and DuckDB.  [default: standard]",
-)
-@click.option(
-    "--keep",
-    multiple=True,
-    metavar="COLUMN",
-    help="For sql: a column to carry through; repeatable.",
-)
-@click.option(
-    "--confidences", is_flag=True, help="For sql: mean-field confidences instead of 0 and 1."
-)
-@click.option(
-    "--typed", is_flag=True, help="For sql: a short query, for columns that are clean and typed."
-)
+@stacked(*starmap(_format_option, OPTIONS.items()))
 def export_command(rules: str, format_: str | None, output: str | None, **options: Any) -> None:
-    """Write rules as English, SQL, ProbLog or another format.
-
-    \b
-    To read     english, scorecard (both Markdown), latex, dot (Graphviz)
-    To keep     rules, json, csv; mofn reads these back
-    To run      sql, problog
-    To verify   smtlib, cnf, wcnf; these read the rules hard
-    """
-    suffix = Path(output or "").suffix.lower().removeprefix(".")
-    format_ = format_ or _SUFFIXES.get(suffix, suffix)
-    if format_ not in WRITERS:
+    """Write rules as English, SQL, ProbLog or another format."""
+    format_ = format_ or format_by_suffix(output or "", WRITERS)
+    if not format_:
         raise click.UsageError(f"Choose a format with --to: {', '.join(WRITERS)}.")
-    write_result(export(mofn.load(rules), format_, **options), output)
+    write_result(mofn.export(mofn.load(rules), format_, **options), output)
 
 
 @click.command()
@@ -247,7 +233,7 @@ def import_command(
     Prolog and ProbLog programs must be ground, and Markov logic free of functions. The JSON and
     CSV of `mofn export` are read too. Whatever is not supported is refused with its line.
     """
-    kb = import_rules(file, format=format_, evidence=evidence_file, closed=closed)
+    kb = mofn.import_rules(file, format=format_, evidence=evidence_file, closed=closed)
     if write_result(mofn.dumps(kb), output):
         note(f"Wrote {escape_controls(output)}: {sizes(kb)}.")
 

@@ -1,13 +1,11 @@
 """A base as the plain data that the page's scripts work on. Atoms go by their circuit's nodes."""
 
-import math
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mofn.grammar.export.cards import Interval, Special
+from mofn.grammar.export.cards import Answer, AnyOf, Card, Item, Special, answers_of, scorecards
 from mofn.grammar.export.english import plain_literal
 from mofn.grammar.export.text import readable
 from mofn.grammar.printer import statement_text
@@ -16,16 +14,19 @@ from mofn.kb.circuit import Gate, Group, circuit_of
 from mofn.kb.figures import summary_of
 from mofn.kb.formula import Literal
 from mofn.kb.statements import Constraint, Prefer, Rule
-from mofn.kb.variables import GAP, OTHER, Input, Number, Output, Variable, YesNo
+from mofn.kb.variables import GAP, OTHER, Input, Number, Variable
 from mofn.kb.words import MISSING, NO, TICKS, YES
 
 Record = dict[str, Any]
+
+_MOST_RULES, _MOST_LITERALS = 50, 1000  # on a scorecard: nobody adds up more by hand
 
 
 def describe(kb: KnowledgeBase) -> Record:
     circuit = circuit_of(kb)
     keys = {node: key for key, node in circuit.nodes.items()}
     read = {atom for statement in (*kb.rules, *kb.constraints) for atom in statement.atoms}
+    is_small = len(kb) <= _MOST_RULES and kb.literal_count <= _MOST_LITERALS
     return {
         "remarks": summary_of(kb.statements),
         "atoms": [
@@ -43,25 +44,19 @@ def describe(kb: KnowledgeBase) -> Record:
         "heads": [] if circuit.outputs else [circuit.nodes[key] for key in kb.outputs],
         "rules": list(_rules(kb)),
         "constraints": list(_constraints(kb)),
+        "scorecards": list(map(_card, scorecards(kb))) if is_small else None,
         "words": {"yes": sorted(YES | TICKS), "no": sorted(NO), "gap": sorted(MISSING)},
     }
 
 
 def states_of(variable: Variable) -> list[Record]:
     """For each state, its `label` for the eye, and the `text` that enters it on the page."""
-    if isinstance(variable, YesNo):
-        texts = ["no", "yes"]
-    elif isinstance(variable, Number):
-        texts = list(map(str, intervals_of(variable)))
-    else:
-        texts = list(map(readable, variable.values))
-    other = None if isinstance(variable, Output) else OTHER
-    states = [{"text": t, "label": Special.OTHER.value if t == other else t} for t in texts]
-    return states + [{"text": GAP, "label": Special.MISSING.value}] * variable.has_missing
+    texts: dict[Answer, str] = {Special.OTHER: OTHER, Special.MISSING: GAP}
+    return [{"text": texts.get(a, _label(a)), "label": _label(a)} for a in answers_of(variable)]
 
 
-def intervals_of(variable: Number) -> list[Interval]:
-    return [Interval(*ends) for ends in pairwise([-math.inf, *sorted(variable.cuts), math.inf])]
+def _label(answer: Answer) -> str:
+    return answer.value if isinstance(answer, Special) else readable(str(answer))
 
 
 def _atom(key: str, kb: KnowledgeBase) -> Record:
@@ -136,3 +131,30 @@ def _constraints(kb: KnowledgeBase) -> Iterator[Record]:
 
 def _statement(statement: Rule | Constraint, kb: KnowledgeBase) -> Record:
     return {"notation": statement_text(statement, kb), "comment": statement.comment}
+
+
+def _card(card: Card | AnyOf) -> Record:
+    own = {"name": readable(card.name), "isSubscore": card.is_subscore, "isGraded": card.is_graded}
+    if isinstance(card, AnyOf):
+        return own | {"parts": list(map(readable, card.parts))}
+    only = card.columns[0] if len(card.columns) == 1 else None
+    return own | {
+        "items": list(map(_item, card.items)),
+        "columns": [
+            {"name": readable(c.name), "kind": c.kind.name.lower()}
+            | {"threshold": c.threshold, "slope": c.slope}
+            for c in card.columns
+        ],
+        "values": list(map(readable, card.values)),
+        "totals": [[t, card.probability(t)] for t in only.totals] if only and only.slope else [],
+        "isSampled": bool(only and only.is_sampled),
+    }
+
+
+def _item(item: Item) -> Record:
+    return {
+        "name": readable(item.name),
+        "isSubscore": item.is_subscore,
+        "rows": [{"answer": _label(a), "points": points} for a, points in item.points.items()],
+        "rowOfState": list(map(list(item.points).index, item.answers)),
+    }

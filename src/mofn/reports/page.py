@@ -9,12 +9,10 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import circuit_of
+from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, check_whole
 from mofn.reports.description import describe
 from mofn.reports.pixels import pixel_grid, shades
-from mofn.reports.scorecard import describe_scorecards
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -62,12 +60,12 @@ def report(
         >>> mofn.report(mofn.loads("flu <-> fever & cough"), title="Flu").splitlines()[0]
         '<!doctype html>'
     """
-    circuit_of(kb)  # refuses anything but a base
+    checked_base(kb)
     check_whole(examples, "examples", 0)
     if rows is None and target is not None:
         raise MofnError("A target names the labels of some rows; give the rows too.")
     model = describe(kb)
-    model.update(scorecards=describe_scorecards(kb), image=None, table=None)
+    model.update(image=None, table=None)
     if grid := pixel_grid(kb.input_variables, image):
         model["image"] = grid._asdict() | {"shades": shades(kb.input_variables)}
     if rows is not None:

@@ -1,5 +1,6 @@
 """A table for the page: how the rules do on it, and some of its rows for the reader to try."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,17 +9,19 @@ from numpy.typing import ArrayLike
 
 from mofn.engine.data.names import derived_names
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix
-from mofn.engine.measures.answers import UNDECLARED, UNLABELLED, split_labels
+from mofn.engine.measures.answers import UNDECLARED, UNLABELLED, Conclusion, split_labels
+from mofn.engine.measures.quality import baseline, beats, calibration_bins, quality
 from mofn.engine.measures.support import with_support
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import MofnError
 from mofn.reports.description import Record
 from mofn.reports.examples import chosen_rows, entries
-from mofn.reports.quality import describe_quality
 
 _MOST_CELLS = 20_000_000  # rows times rules, in measuring their support
+_ROC_POINTS = 200
 
 
 def describe_table(
@@ -49,7 +52,7 @@ def describe_table(
         answers = chances.argmax(axis=1)
         truths = np.where(labels.codes == UNDECLARED, chances.shape[1], labels.codes)
         hard_accuracy = labels.accuracy(conclusion.of_rules(atoms, hard=True))
-        described["quality"] = describe_quality(conclusion, chances, truths)
+        described["quality"] = _quality(conclusion, chances, truths)
         described["quality"]["hardAccuracy"] = hard_accuracy
         keys = kb.keys_for(conclusion.name)[::-1]  # a yes/no head has a key only for its last value
         right_where = {k: 1.0 * (truths == chances.shape[1] - 1 - i) for i, k in enumerate(keys)}
@@ -85,3 +88,62 @@ def _support(
     noted = with_support(kb, atoms.iloc[counted], np.ones(len(counted)), truths)
     rules = [{key: rule.notes.get(key) for key in ("support", "precision")} for rule in noted.rules]
     return {"rows": len(counted), "rules": rules}
+
+
+def _quality(conclusion: Conclusion, chances: Floats, labels: Indices) -> Record:
+    """A label below 0 is a gap, and one past the last class was never declared."""
+    kb, classes = conclusion.kb, conclusion.output.values
+    chances, labels = chances[labels >= 0], labels[labels >= 0]
+    answers, weights = chances.argmax(axis=1), np.ones(len(labels))
+    frequencies = np.bincount(labels, minlength=len(classes))[: len(classes)].astype(float)
+    rules = quality(chances, labels, weights, classes)
+    guess = baseline(frequencies, labels, weights, classes)
+    positive = _positive_class(conclusion)
+    stated, happened = chances.max(axis=1), answers == labels
+    if positive is not None:
+        stated, happened = chances[:, positive], labels == positive
+    confusion = Counter(zip(labels.tolist(), answers.tolist(), strict=True))
+    return {
+        "name": readable(conclusion.name),
+        "node": circuit_of(kb).nodes[kb.keys_for(conclusion.name)[0]],
+        "classes": [*map(readable, classes), "something else"],
+        "positive": positive,
+        "labelled": len(labels),
+        "accuracy": rules.accuracy,
+        "baseline": guess.accuracy,
+        "isUseless": not beats(rules, guess),
+        "auc": rules.auc,
+        "calibrationError": rules.calibration_error,
+        "calibration": _calibration(stated, happened),
+        "roc": _roc(stated, happened) if positive is not None and rules.auc is not None else None,
+        "confusion": [
+            {"label": label, "answer": answer, "rows": rows}
+            for (label, answer), rows in sorted(confusion.items())
+        ],
+    }
+
+
+def _positive_class(conclusion: Conclusion) -> int | None:
+    """Of two classes, the one that the rule is about."""
+    atoms = conclusion.output.atoms
+    if len(atoms) != 2:
+        return None
+    ruled = {rule.key for rule in conclusion.kb.rules}
+    return 0 if atoms[0] in ruled and atoms[1] not in ruled else 1
+
+
+def _calibration(stated: Floats, happened: Flags) -> list[Record]:
+    bins = calibration_bins(stated, np.full(len(stated), 1 / len(stated)))
+    return [
+        {"stated": stated[own].mean(), "observed": happened[own].mean(), "rows": int(own.sum())}
+        for own in (bins == number for number in np.unique(bins))
+    ]
+
+
+def _roc(stated: Floats, happened: Flags) -> list[list[float]]:
+    """The false and the true positive rate at each threshold, from the highest down."""
+    rank = np.unique(-stated, return_inverse=True)[1]
+    counts = (np.bincount(rank, side).cumsum() for side in (~happened, happened))
+    rates = np.column_stack([own / own[-1] for own in counts])
+    kept = np.unique(np.linspace(0, len(rates) - 1, _ROC_POINTS).round().astype(int))
+    return [[0, 0], *rates[kept].round(4).tolist()]

@@ -2,8 +2,10 @@ import pytest
 
 from databases import connect
 
+ENGINES = ["sqlite", "duckdb", "postgresql", pytest.param("spark", marks=pytest.mark.slow)]
 
-@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgresql", "spark"])
+
+@pytest.fixture(scope="session", params=ENGINES)
 def database(request):
     with connect(request.param) as opened:
         yield opened

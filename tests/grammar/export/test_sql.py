@@ -31,7 +31,7 @@ def frame_of(kb, rows):
     return frame.astype({v.name: float for v in kb.input_variables if not hasattr(v, "values")})
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(25))
 def test_the_hard_reading_agrees_with_brute_force(database, seed):
     kb = random_base(seed, awkward=True, gaps=seed % 4 > 1)
     rows, truths, _ = zip(*worlds(kb, hard=True), strict=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mofn.grammar.export.sql_dialects import Standard
+from mofn.grammar.export.sql.dialects import Standard
 from mofn.kb.errors import LimitError, quoted
 
 MAX_STEPS = 200

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mofn.grammar.export.sql_cells import Cell
-from mofn.grammar.export.sql_query import Query, case, chained
+from mofn.grammar.export.sql.cells import Cell
+from mofn.grammar.export.sql.query import Query, case, chained
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.priors import Array
 from mofn.kb.variables import Input, Number, YesNo

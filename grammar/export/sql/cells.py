@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mofn.grammar.export.sql_query import SPACE, Query, case, chained
+from mofn.grammar.export.sql.query import SPACE, Query, case, chained
 from mofn.kb.spelling import is_number, spell_number
 from mofn.kb.variables import OTHER, Category, Input, Number, YesNo
 from mofn.kb.words import MISSING, NO, TICKS, YES, fold, spelled, value_indices, values_by_number

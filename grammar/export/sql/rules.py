@@ -1,4 +1,4 @@
-"""A base's rules as SQL columns: read hard, or as mean-field confidences."""
+"""A base's rules as one SELECT: read hard, or as mean-field confidences."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,18 +7,41 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, permutations
 
 from mofn.grammar.export.gates import members, needs_all, needs_one
-from mofn.grammar.export.sql_cells import Cell, TypedCells
-from mofn.grammar.export.sql_profiles import Profiles
-from mofn.grammar.export.sql_query import NEWLINE, case, chained
+from mofn.grammar.export.sql.cells import Cell, RawCells, TypedCells
+from mofn.grammar.export.sql.dialects import DIALECTS
+from mofn.grammar.export.sql.profiles import Profiles
+from mofn.grammar.export.sql.query import NEWLINE, Query, case, chained
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.priors import Array
 from mofn.kb.variables import Input, Number
 
 _LARGEST_INT = 2**31 - 1  # the engines add small whole numbers in 32 bits
 _FEW_VALUES = 4  # comparing every pair is easier to read than a tournament, but grows faster
 _FACTORS_AT_ONCE = 12  # so many chances of 1e-16 or more cannot underflow
+
+
+def to_sql(
+    kb: KnowledgeBase,
+    *,
+    table: str = "data",
+    dialect: str = "standard",
+    keep: Sequence[str] = (),
+    confidences: bool = False,
+    typed: bool = False,
+) -> str:
+    """The kept columns, a column for each of `kb.outputs`, and each declared output's value."""
+    if dialect not in DIALECTS:
+        raise MofnError(f"There is no SQL dialect {quoted(dialect)}; choose {listed(DIALECTS)}.")
+    if not kb.outputs:
+        raise MofnError("The base has no rules, so sql has nothing to select.")
+    query = Query(DIALECTS[dialect])
+    cells = TypedCells(query) if typed else RawCells(query, fractions=confidences)
+    kept = [keep] if isinstance(keep, str) else list(map(str, keep))
+    results = [(name, query.add(name, query.source(name))) for name in kept]
+    results += (Confidences if confidences else Hard)(kb, cells).results()
+    return query.text(str(table), results)
 
 
 class _Reading(ABC):
@@ -110,11 +133,11 @@ class Hard(_Reading):
             yield output.name, self.add(output.name, case(zip(wins, values, strict=True)))
 
     def fire(self, gate: Gate) -> str:
-        listed, m = members(gate)
+        own, m = members(gate)
         if gate.kind is Kind.EQUAL:
             return f"CAST({self.count(gate)} = {m} AS INTEGER)"
-        if listed and (needs_all(gate) or needs_one(gate)):
-            tests = (f"{self.columns[node]} = {int(positive)}" for node, positive, _ in listed)
+        if own and (needs_all(gate) or needs_one(gate)):
+            tests = (f"{self.columns[node]} = {int(positive)}" for node, positive, _ in own)
             return f"CAST({chained('AND' if needs_all(gate) else 'OR', tests)} AS INTEGER)"
         return _verdict(f"{self.count(gate, 0)} >= {m}", f"{self.count(gate, 1)} < {m}")
 
