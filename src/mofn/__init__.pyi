@@ -36,8 +36,8 @@ from .formulas import Probability as Probability
 from .formulas import bounds as bounds
 from .formulas import probability as probability
 from .grammar.errors import ParseError as ParseError
-from .grammar.export.formats import export as export
-from .grammar.imports.formats import import_rules as import_rules
+from .grammar.formats import export as export
+from .grammar.formats import import_rules as import_rules
 from .grammar.parser import load as load
 from .grammar.parser import loads as loads
 from .grammar.printer import dumps as dumps
