@@ -19,7 +19,7 @@ from mofn.kb.formula import FALSE, TRUE, Formula, Literal, connect, negation, th
 from mofn.kb.profile import Profile
 from mofn.kb.spelling import is_number, spell_key, spell_number, split_key
 from mofn.kb.statements import Comment, Note, Prefer, Require, Rule, Statement
-from mofn.kb.variables import GAP, Category, Input, Number, Output, Variable, YesNo, finite
+from mofn.kb.variables import GAP, Category, Input, Number, Output, Pairs, Variable, YesNo, finite
 
 FORMATS = (1, 2)
 
@@ -49,10 +49,8 @@ class _Entry(NamedTuple):
         if not self.sign:
             return YesNo(self.name, self.pairs[0][1], missing=missing)
         if self.sign == "=":
-            Category(self.name, [value for value, _ in self.pairs])  # a dict would hide a repeat
-            return Category(self.name, dict(self.pairs), missing=missing)
-        Number(self.name, [float(cut) for cut, _ in self.pairs])
-        return Number(self.name, {float(cut): p for cut, p in self.pairs}, missing=missing)
+            return Category(self.name, Pairs(self.pairs), missing=missing)
+        return Number(self.name, Pairs((float(cut), p) for cut, p in self.pairs), missing=missing)
 
 
 class _Memo(dict[str, tuple[int, Formula]]):

@@ -1,22 +1,15 @@
 """Bases as text, in the one form that reads back exactly."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.files import StrPath, write_text
-from mofn.kb.formula import Formula, Threshold
-from mofn.kb.profile import Profile
-from mofn.kb.spelling import (
-    formula_pieces,
-    is_number,
-    spell_name,
-    spell_number,
-    spell_string,
-    spell_value,
-)
-from mofn.kb.statements import Comment, Note, Prefer, Require, Rule, Statement
-from mofn.kb.variables import GAP, Input, Number, Output, YesNo
+from mofn.kb.formula import Threshold
+from mofn.kb.protocol import Note, Statement, lead_and_body
+from mofn.kb.spelling import formula_pieces, is_number, spell_name, spell_string, spell_value
+from mofn.kb.statements import AboutAFormula
+from mofn.kb.variables import Input
 
 _WIDTH = 100
 _INDENT = "    "
@@ -71,81 +64,32 @@ def save(kb: KnowledgeBase, path: StrPath) -> None:
 
 def statement_text(statement: Statement, kb: KnowledgeBase) -> str:
     """One statement of a base, wrapped if it is long."""
-    if isinstance(statement, Comment):
-        return "" if statement.text is None else _comment(statement.text)
-    if isinstance(statement, Rule):
-        text = _with_body(statement.lead(kb.spell), statement.formula, kb, in_rule=True)
-        text += _notes(statement.notes)
-    elif isinstance(statement, Prefer):
-        text = _with_body(f"prefer {statement.weight!r}:", statement.formula, kb)
-    elif isinstance(statement, Require):
-        text = _with_body("require", statement.formula, kb)
-    elif isinstance(statement, Profile):
-        text = _wrapped(f"profile {spell_number(statement.weight)}", _profile(statement, kb))
-    else:
-        keyword = "output" if isinstance(statement, Output) else "input"
-        text = _wrapped(keyword, _declaration(statement))
-    return text if statement.comment is None else f"{text}  {_comment(statement.comment)}"
+    lead, body = lead_and_body(statement, kb)
+    text = _wrapped(lead, body)
+    formula = statement.formula if isinstance(statement, AboutAFormula) else None
+    if "\n" in text and formula and not isinstance(formula, Threshold):
+        first, *rest = formula_pieces(formula, kb.spell)  # lines break only inside brackets
+        text = _wrapped(lead, ["(" + first, *rest]) + ")"
+    return "  ".join(filter(None, [text, _notes(statement.notes), comment_text(statement)]))
 
 
-def _with_body(lead: str, body: Formula, kb: KnowledgeBase, *, in_rule: bool = False) -> str:
-    pieces = formula_pieces(body, kb.spell, in_rule=in_rule)
-    text = _wrapped(lead, pieces)
-    if "\n" in text and not isinstance(body, Threshold):  # lines break only inside brackets
-        pieces = formula_pieces(body, kb.spell)
-        text = _wrapped(lead, ["(" + pieces[0], *pieces[1:]]) + ")"
-    return text
+def comment_text(statement: Statement) -> str:
+    """Rulers such as ####### keep their look; other comments get a space after the sign."""
+    if statement.comment is None:
+        return ""
+    lines = statement.comment.replace("\r", "\n").replace("\0", " ").split("\n")
+    return "\n".join(("#" + line if line[:1] == "#" else "# " + line).rstrip() for line in lines)
 
 
 def _wrapped(lead: str, pieces: Sequence[str]) -> str:
-    lines = [f"{lead} {pieces[0]}"]
+    first = "".join(pieces[:1])
+    lines = [lead + " " * (first[:1] not in ":") + first]
     for piece in pieces[1:]:
         if len(lines[-1]) + len(piece) < _WIDTH:
             lines[-1] += " " + piece
         else:
             lines.append(_INDENT + piece)
     return "\n".join(lines)
-
-
-def _declaration(variable: Input | Output) -> list[str]:
-    priors: list[float | None] = [None] * len(variable.atoms)
-    if not isinstance(variable, Output):
-        own = [variable.prior] if isinstance(variable, YesNo) else variable.priors
-        priors = [*own, *[variable.missing_prior] * variable.has_missing]
-    return _entry(variable, dict(zip(variable.atoms, priors, strict=True)))
-
-
-def _profile(profile: Profile, kb: KnowledgeBase) -> list[str]:
-    priors, pieces = profile.priors, []
-    for variable in dict.fromkeys(filter(None, map(kb.variable_of, priors))):
-        entry = _entry(variable, priors)
-        whole = " ".join(entry)
-        pieces += [whole] if len(whole) < _WIDTH - 2 * len(_INDENT) else entry
-        pieces[-1] += ","
-    pieces = pieces or [""]
-    pieces[0] = "{" + pieces[0]
-    return [*pieces[:-1], pieces[-1].removesuffix(",") + "}"]
-
-
-def _entry(variable: Input | Output, priors: Mapping[str, float | None]) -> list[str]:
-    """A variable with those of its atoms that are among the priors, as pieces of a line."""
-    name = spell_name(variable.name)
-    if isinstance(variable, YesNo):
-        gap = variable.missing_atom
-        ending = f" or {_with_prior(GAP, priors[gap])}" if gap and gap in priors else ""
-        return [_with_prior(name, priors.get(variable.name)) + ending]
-    if isinstance(variable, Number):
-        word, texts = "at", list(map(spell_number, variable.cuts))
-    else:
-        word, texts = "in", list(map(spell_value, variable.values))
-    pairs = zip(variable.atoms, [*texts, GAP], strict=False)
-    entries = [_with_prior(text, priors[atom]) for atom, text in pairs if atom in priors]
-    pieces = [entry + "," for entry in entries[:-1]] + [entries[-1] + "}"]
-    return [f"{name} {word} {{{pieces[0]}", *pieces[1:]]
-
-
-def _with_prior(text: str, prior: float | None) -> str:
-    return text if prior is None else f"{text}: {spell_number(prior)}"
 
 
 def _is_packable(statement: Statement) -> bool:
@@ -166,16 +110,10 @@ def _packed(declarations: Iterable[Statement], kb: KnowledgeBase) -> Iterator[st
 
 def _notes(notes: dict[str, Note]) -> str:
     pairs = ", ".join(f"{spell_name(key)}={_note(note)}" for key, note in notes.items())
-    return f"  [{pairs}]" if notes else ""
+    return f"[{pairs}]" if notes else ""
 
 
 def _note(note: Note) -> str:
     if not isinstance(note, str):
         return repr(note).lower()
     return spell_string(note) if is_number(note) or note in ("true", "false") else spell_value(note)
-
-
-def _comment(text: str) -> str:
-    # Rulers such as ####### keep their look; other comments get a space after the sign.
-    lines = text.replace("\r", "\n").replace("\0", " ").split("\n")
-    return "\n".join(("#" + line if line[:1] == "#" else "# " + line).rstrip() for line in lines)

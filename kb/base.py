@@ -20,14 +20,14 @@ from mofn.kb.checks import (
     index_variables,
     not_an_atom_of,
 )
-from mofn.kb.errors import MofnError, quoted, suggestion
+from mofn.kb.errors import MofnError, counted, quoted, suggestion
 from mofn.kb.figures import flagged_if_stale
 from mofn.kb.formula import Formula, Literal, atoms
 from mofn.kb.priors import Array
 from mofn.kb.profile import Profile, weights_of
 from mofn.kb.spelling import spell_formula, spell_name, spell_value, split_key
-from mofn.kb.statements import Comment, Constraint, Rule, Statement, as_formula
-from mofn.kb.variables import OTHER, Category, Input, Number, Output, Variable, YesNo
+from mofn.kb.statements import AboutAFormula, Constraint, Rule, Statement, as_formula
+from mofn.kb.variables import Input, Number, Output, Variable, YesNo, column_atoms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,8 +117,8 @@ class KnowledgeBase:
 
     @cached_property
     def format(self) -> int:
-        """The version under which it is saved: 2 with profiles or a `?` state, else 1."""
-        return 2 if self.profiles or any(v.has_missing for v in self.input_variables) else 1
+        """The version under which it is saved: the first that can say all its statements."""
+        return max((statement.format for statement in self._statements), default=1)
 
     @property
     def variables(self) -> Mapping[str, Variable]:
@@ -136,8 +136,7 @@ class KnowledgeBase:
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The keys of the input atoms, without `*`: the columns that an array of rows must have."""
-        others = {f"{v.name}={OTHER}" for v in self.input_variables if isinstance(v, Category)}
-        return tuple(atom for atom in self.layers[0] if atom not in others)
+        return tuple(chain.from_iterable(map(column_atoms, self.input_variables)))
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
@@ -179,21 +178,17 @@ class KnowledgeBase:
         """
         keys = {key for atom in atoms for key in self.keys_for(atom)}
         needed = self._with_sources(keys)
-        loose = {id(c): self._with_sources(c.atoms) for c in self.constraints}
-        profiled = {atom for variable in self.profiled_inputs for atom in variable.atoms}
-        loose |= {id(profile): profiled for profile in self.profiles}
+        profiled = self._whole_variables(v.atoms[0] for v in self.profiled_inputs)
+        loose = {
+            id(s): profiled if isinstance(s, Profile) else self._with_sources(s.atoms)
+            for s in self._said
+            if s.subject is None
+        }
         while tied := [key for key, reach in loose.items() if not needed.isdisjoint(reach)]:
             needed.update(*map(loose.pop, tied))
-
-        def stays(statement: Statement) -> bool:
-            if isinstance(statement, Rule):
-                return statement.key in needed
-            if isinstance(statement, Variable):
-                return statement.atoms[0] in needed
-            return not isinstance(statement, Comment) and id(statement) not in loose
-
-        kept = list(filter(stays, self._statements))
-        named = {atom for s in kept if not isinstance(s, Profile | Comment) for atom in s.atoms}
+        wanted = {None, *needed}
+        kept = [s for s in self._said if s.subject in wanted and id(s) not in loose]
+        named = {atom for s in kept if not isinstance(s, Profile) for atom in s.atoms}
         bare = (v for v in self.input_variables if v.atoms[0] in needed and v.atoms[0] not in named)
         return KnowledgeBase([*kept, *bare])
 
@@ -212,7 +207,7 @@ class KnowledgeBase:
                     "These bases have different profiles, and one base can have only one set. "
                     "Remove the profiles of one of them, or fit new ones after merging, with refit."
                 )
-            statements += [s for s in other.statements if isinstance(s, Comment) or s not in known]
+            statements += [s for s in other.statements if s.is_remark or s not in known]
         return KnowledgeBase(statements)
 
     def to_frame(self) -> pd.DataFrame:
@@ -319,18 +314,18 @@ class KnowledgeBase:
         )
 
     def _repr_html_(self) -> str:
-        return display.base_html(self)
+        return display.statements_html(sizes(self), (*self.rules, *self.constraints), self)
 
     @property
     def _said(self) -> tuple[Statement, ...]:
-        return tuple(s for s in self._statements if not isinstance(s, Comment))
+        return tuple(s for s in self._statements if not s.is_remark)
 
     def _of_kind(self, kind: Any) -> tuple[Any, ...]:
         return tuple(statement for statement in self._statements if isinstance(statement, kind))
 
     def _adopt_bare_names(self) -> None:
         known = {*self._variable_of, *self._rules_of}
-        for statement in self._of_kind(Rule | Constraint):
+        for statement in self._of_kind(AboutAFormula):
             if not known.issuperset(statement.atoms):
                 for atom in (atom for atom in statement.atoms if atom not in known):
                     check_bare_name(atom, self._variables, statement)
@@ -348,7 +343,7 @@ class KnowledgeBase:
         return layers
 
     def _with_sources(self, keys: Iterable[str]) -> set[str]:
-        """These atoms and all that they depend on, with every atom of the variables touched."""
+        """These atoms and all that they depend on, with the name and atoms of each variable met."""
         needed = self._whole_variables(keys)
         derived = self._whole_variables(graph.with_ancestors(self._dependencies, needed))
         used = (rule.atoms for head in derived for rule in self._rules_of.get(head, ()))
@@ -357,7 +352,7 @@ class KnowledgeBase:
     def _whole_variables(self, keys: Iterable[str]) -> set[str]:
         keys = set(keys)
         names = {self._variable_of[key].name for key in keys if key in self._variable_of}
-        return keys.union(*(self._variables[name].atoms for name in names))
+        return keys.union(names, *(self._variables[name].atoms for name in names))
 
 
 def checked_base(kb: object) -> KnowledgeBase:
@@ -367,13 +362,30 @@ def checked_base(kb: object) -> KnowledgeBase:
     return kb
 
 
+def sizes(kb: KnowledgeBase) -> str:
+    """Such as `5 inputs, 1 rule, 8 literals`."""
+    counts = {
+        "input": len(kb.input_variables),
+        "rule": len(kb),
+        "literal": kb.literal_count,
+        "constraint": len(kb.constraints),
+        "profile": len(kb.profiles),
+    }
+    said = (counted(count, noun) for noun, count in counts.items() if count)
+    return ", ".join(said) or "no statements"
+
+
 def once_per_base(build: Callable[[KnowledgeBase], _Value]) -> Callable[[KnowledgeBase], _Value]:
-    """Keep what `build` makes for as long as its base lives. It is not pickled."""
+    """Keep what `build` makes for as long as its base lives. It is not pickled.
+
+    Threads may build it at once, but all get the first result: what is kept refers to other things
+    that are kept, such as the circuit's groups, by identity.
+    """
 
     @wraps(build)
     def cached(kb: KnowledgeBase) -> _Value:
         if build not in checked_base(kb)._memo:
-            kb._memo[build] = build(kb)
+            kb._memo.setdefault(build, build(kb))
         value: _Value = kb._memo[build]
         return value
 

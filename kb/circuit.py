@@ -43,6 +43,10 @@ class Gate:
     confidence: float = 0.0  # 0 for hard gates, and for an output's value without a rule
     origin: Rule | Constraint | None = None
 
+    def score(self, excess: int) -> float:
+        """The log-odds of a graded rule, or what a value competes with; ties turn on this float."""
+        return self.confidence * (excess + 0.5)
+
     @cached_property
     def lowest(self) -> int:
         """The excess when every source is against the gate."""

@@ -1,18 +1,13 @@
 """HTML for notebooks. All text is escaped, and no colour assumes a light theme."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from itertools import groupby, islice
-from typing import TYPE_CHECKING
+from typing import Any
 
 from mofn.kb.errors import counted
+from mofn.kb.protocol import Statement, Vocabulary, lead_and_body
 from mofn.kb.spelling import split_key
-from mofn.kb.statements import Constraint, Prefer, Rule
-
-if TYPE_CHECKING:
-    from mofn.kb.base import KnowledgeBase
 
 _MOST_ROWS = 30
 _LONGEST_CELL = 400
@@ -24,7 +19,7 @@ def code_html(text: str) -> str:
     return f'<code style="white-space:pre-wrap;background:none;color:inherit">{escape(text)}</code>'
 
 
-def sizes(kb: KnowledgeBase) -> str:
+def sizes(kb: Any) -> str:
     """Such as `5 inputs, 1 rule, 8 literals`."""
     counts = {
         "input": len(kb.input_variables),
@@ -37,11 +32,10 @@ def sizes(kb: KnowledgeBase) -> str:
     return ", ".join(said) or "no statements"
 
 
-def base_html(kb: KnowledgeBase) -> str:
-    titles = ["head", "body", "notes"][: 2 + any(rule.notes for rule in kb.rules)]
-    statements = (*kb.rules, *kb.constraints)
-    rows = (map(_cell, _columns(statement, kb)[: len(titles)]) for statement in statements)
-    return _table(sizes(kb), titles, rows, len(statements))
+def statements_html(caption: str, statements: Sequence[Statement], base: Vocabulary) -> str:
+    titles = ["head", "body", "notes"][: 2 + any(statement.notes for statement in statements)]
+    rows = (map(_cell, _columns(statement, base)[: len(titles)]) for statement in statements)
+    return _table(caption, titles, rows, len(statements))
 
 
 def confidences_html(
@@ -57,13 +51,9 @@ def confidences_html(
     return _table(caption, ["atom", "confidence", ""], rows, len(confidences))
 
 
-def _columns(statement: Rule | Constraint, kb: KnowledgeBase) -> list[str]:
-    body = kb.spell(statement.formula)
-    if isinstance(statement, Rule):
-        notes = ", ".join(f"{key}={note}" for key, note in statement.notes.items())
-        return [statement.lead(kb.spell), body, notes]
-    lead = f"prefer {statement.weight!r}:" if isinstance(statement, Prefer) else "require"
-    return [lead, body, ""]
+def _columns(statement: Statement, base: Vocabulary) -> list[str]:
+    lead, body = lead_and_body(statement, base)
+    return [lead, " ".join(body), ", ".join(f"{k}={note}" for k, note in statement.notes.items())]
 
 
 def _cell(text: str) -> str:

@@ -1,7 +1,7 @@
 """Formulas as they are written, and the M-of-N normal form that gives them their meaning.
 
 These are plain records, so that loading and running a base never waits for sympy.
-`mofn.kb.symbolic` converts them to and from sympy terms.
+`mofn.kb.term` converts them to and from sympy terms.
 """
 
 from __future__ import annotations
@@ -45,6 +45,9 @@ class Threshold:
 
 Formula = Literal | Connective | Threshold
 _AnyFormula = typing.TypeVar("_AnyFormula", bound=Formula)
+
+_OPERATORS: dict[str, Operator] = {"and": "&", "or": "|", "implies": "->", "iff": "<->"}
+_WORDS = {sign: word for word, sign in _OPERATORS.items()}
 
 TRUE = Connective("&", ())
 FALSE = Connective("|", ())
@@ -180,3 +183,44 @@ def check_nesting(formula: Formula, depth: int = 1) -> None:
     if not is_flat(formula):
         for member in formula.members:
             check_nesting(member, depth + 1)
+
+
+def to_json(formula: Formula) -> object:
+    """A formula in lists and dicts."""
+    if isinstance(formula, Literal):
+        return formula.atom if formula.positive else {"not": formula.atom}
+    if formula in (TRUE, FALSE):
+        return formula == TRUE
+    members = list(map(to_json, formula.members))
+    if isinstance(formula, Threshold):
+        return {"m": formula.m, "of": members, "weights": list(formula.weights)}
+    return {"not": members[0]} if formula.operator == "~" else {_WORDS[formula.operator]: members}
+
+
+def from_json(value: object, depth: int = 0) -> Formula:
+    """The formula that `to_json` gave this for."""
+    if depth > MAX_NESTING + 1:
+        raise LimitError(f"A formula is nested more than {MAX_NESTING} levels deep.")
+    match value:
+        case str():
+            return Literal(value)
+        case bool():
+            return TRUE if value else FALSE
+        case {"not": inner, **rest} if not rest:
+            return negation(from_json(inner, depth + 1))
+        case {"m": m, "of": list(members), **rest} if rest.keys() <= {"weights"}:
+            if isinstance(weights := rest.get("weights", [1] * len(members)), list):
+                parts = [from_json(member, depth + 1) for member in members]
+                return threshold(json_integer(m), parts, map(json_integer, weights))
+        case dict() if len(value) == 1 and value.keys() <= _OPERATORS.keys():
+            [(word, operands)] = value.items()
+            if isinstance(operands, list):
+                if len(operands) != 2 and word in ("implies", "iff"):
+                    raise MofnError(f"{word} takes two formulas.")
+                return connect(_OPERATORS[word], [from_json(each, depth + 1) for each in operands])
+    raise MofnError(f"{quoted(value)} is not a formula.")
+
+
+def json_integer(number: typing.Any) -> typing.Any:
+    """JSON has one kind of number, and some programs write 3 as 3.0."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number

@@ -40,6 +40,11 @@ def state_distribution(variable: Variable, confidences: Array) -> Array:
     return np.roll(steps, -1, axis=0)
 
 
+def atom_confidences(variable: Variable, distribution: Array) -> Array:
+    """The inverse of `state_distribution`, without the product of a large identity."""
+    return variable.truth @ distribution if isinstance(variable, YesNo | Number) else distribution
+
+
 def ladder_literals(variable: YesNo | Number, atoms: Sequence[int]) -> list[int]:
     """From a signed number for each atom, literals of which each implies the one before."""
     rising = [atoms[index] for index in rungs(variable)]

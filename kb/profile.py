@@ -5,17 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.priors import Array, complete, state_distribution
-from mofn.kb.spelling import spell_key, spell_number
+from mofn.kb.protocol import Parts, Record, Statement, Vocabulary
+from mofn.kb.spelling import braced, spell_key, spell_name, spell_number
 from mofn.kb.variables import Input, checked_prior, finite
+
+_LONGEST_PIECE = 92  # an input that fits on an indented line is kept on one
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Profile:
+class Profile(Statement, kind="profile"):
     """One kind of row. Exactly one profile of a base holds, and within it inputs are independent.
 
     Args:
@@ -31,6 +35,8 @@ class Profile:
         >>> kb.profiles[0]
         <Profile 0.25 {fever: 0.9, cough: 0.9}>
     """
+
+    keyword, template = "profile", "profile {number} {body}"
 
     weight: float
     _said: frozenset[tuple[str, float]]
@@ -55,6 +61,29 @@ class Profile:
     def priors(self) -> dict[str, float]:
         """The priors that it lists, by the atom's key."""
         return dict(self._priors)
+
+    @property
+    def format(self) -> int:
+        return 2
+
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        return tuple(self._priors)
+
+    def parts(self, base: Vocabulary) -> Parts:
+        entries = []  # with a line break wherever a long one may be split
+        for variable in dict.fromkeys(map(base.variable_of, self._priors)):
+            listing = "\n".join(variable.listing(self._priors))
+            entry = spell_name(variable.name) + " " * listing[:1].isalpha() + listing
+            entries.append(entry.replace("\n", " ") if len(entry) < _LONGEST_PIECE else entry)
+        return Parts(body="\n".join(braced(entries)).split("\n"), number=spell_number(self.weight))
+
+    def _fields(self) -> dict[str, Any]:
+        return {"weight": self.weight, "priors": self.priors}
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        return cls(record.take("weight"), record.take("priors", dict), comment=comment)
 
     def __repr__(self) -> str:
         pairs = (f"{spell_key(key)}: {spell_number(p)}" for key, p in self._priors.items())

@@ -6,8 +6,6 @@ from typing import Any
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.figures import restamped
-from mofn.kb.formula import renamed
-from mofn.kb.statements import Prefer, Require, Rule, Statement
 
 
 def rename(kb: KnowledgeBase, names: Mapping[Any, Any]) -> KnowledgeBase:
@@ -33,28 +31,8 @@ def rename(kb: KnowledgeBase, names: Mapping[Any, Any]) -> KnowledgeBase:
         <Rule approve <-> "steady income" | guarantor>
     """
     new_names = _checked(checked_base(kb), names)
-
-    def new_key(key: str) -> str:
-        return new_names.get(key, key)
-
-    def restated(old: Statement) -> Statement:
-        if not isinstance(old, Rule | Prefer | Require):
-            return old
-        body = renamed(old.formula, new_key)
-        if isinstance(old, Prefer):
-            return Prefer(old.weight, body, comment=old.comment)
-        if isinstance(old, Require):
-            return Require(body, comment=old.comment)
-        return Rule(
-            new_key(old.key),
-            body,
-            old.confidence,
-            biconditional=old.biconditional,
-            notes=old.notes,
-            comment=old.comment,
-        )
-
-    return KnowledgeBase(restamped(kb.statements, list(map(restated, kb.statements))))
+    statements = [s.renamed(lambda key: new_names.get(key, key)) for s in kb.statements]
+    return KnowledgeBase(restamped(kb.statements, statements))
 
 
 def _checked(kb: KnowledgeBase, names: Mapping[Any, Any]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, Threshold
 
@@ -60,6 +60,12 @@ def spell_string(text: str) -> str:
         character if character.isprintable() else json.dumps(character)[1:-1]
         for character in json.dumps(text, ensure_ascii=False)
     )
+
+
+def braced(entries: Iterable[str]) -> list[str]:
+    """`{a, b}` as pieces to be joined by spaces."""
+    *others, last = list(entries) or [""]
+    return _around("{", [*(entry + "," for entry in others), last], "}")
 
 
 def spell_formula(formula: Formula, spell_atom: Speller = spell_key) -> str:

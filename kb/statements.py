@@ -2,63 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+from mofn.kb import formula as formulas
+from mofn.kb.display import code_html
 from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.formula import Formula, Literal, Threshold, atoms, check_nesting, normal_form
+from mofn.kb.formula import Formula, Literal, Threshold
 from mofn.kb.limits import MAX_CONFIDENCE
-from mofn.kb.profile import Profile
-from mofn.kb.spelling import Speller, formula_pieces, spell_formula, spell_key
-from mofn.kb.variables import Variable, finite
+from mofn.kb.protocol import Note as Note
+from mofn.kb.protocol import Parts, Record, Vocabulary, lead_and_body
+from mofn.kb.protocol import Statement as Statement
+from mofn.kb.spelling import Speller, formula_pieces, spell_key
+from mofn.kb.variables import finite
 
 if TYPE_CHECKING:
     from sympy import Symbol
     from sympy.logic.boolalg import Boolean
 
-Note = bool | int | float | str
-
 
 def as_formula(formula: Formula | Boolean | bool) -> Formula:
     """A formula from itself or from a sympy Boolean."""
     if not isinstance(formula, Formula):
-        from mofn.kb.symbolic import from_sympy
+        from mofn.kb.term import from_sympy
 
         formula = from_sympy(formula)
-    check_nesting(formula)
+    formulas.check_nesting(formula)
     return formula
 
 
-class _AboutAFormula:
+class _NoBase:
+    """What spells a statement that is printed apart from its base."""
+
+    spell = staticmethod(spell_key)
+    variable_of = staticmethod(lambda _atom: None)
+
+
+class AboutAFormula(Statement):
+    """A statement whose body is a formula."""
+
     formula: Formula
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
         """The keys of the atoms that the body uses."""
-        return atoms(self.formula)
+        return formulas.atoms(self.formula)
 
     @property
     def body(self) -> Boolean:
         """The body as a sympy Boolean."""
         return _to_sympy(self.formula)
 
+    def renamed(self, new_key: Callable[[str], str]) -> Self:
+        return self.replace(body=formulas.renamed(self.formula, new_key))
+
+    def parts(self, base: Vocabulary) -> Parts:
+        return Parts(body=formula_pieces(self.formula, base.spell))
+
+    def _fields(self) -> dict[str, Any]:
+        return {"body": formulas.to_json(self.formula)}
+
+    def _arguments(self) -> dict[str, Any]:
+        return {**super()._arguments(), "body": self.formula}
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: item for key, item in vars(self).items() if key not in ("atoms", "normal")}
+
+    def __str__(self) -> str:
+        lead, body = lead_and_body(self, _NoBase())
+        return " ".join([lead, *body])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self}>"
 
     def _repr_html_(self) -> str:
-        from mofn.kb.display import code_html
-
         return code_html(str(self))
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Rule(_AboutAFormula):
+class Rule(AboutAFormula, kind="rule"):
     """`confidence: head <-> body`, or `head <- body` if it is not a biconditional.
 
     Args:
@@ -76,6 +101,8 @@ class Rule(_AboutAFormula):
         >>> mofn.Rule("h", mofn.MofN(2, a, ~b, c), 3.0)
         <Rule 3.0: h <-> 2 of {a, ~b, c}>
     """
+
+    keyword, template = "rule", "{number}{colon} {name} {arrow} {body} {notes}"
 
     key: str
     formula: Formula
@@ -106,7 +133,7 @@ class Rule(_AboutAFormula):
     @cached_property
     def normal(self) -> Threshold:
         """The body's normal form, without sympy."""
-        return normal_form(self.formula)
+        return formulas.normal_form(self.formula)
 
     @property
     def head(self) -> Symbol:
@@ -130,31 +157,56 @@ class Rule(_AboutAFormula):
 
     @property
     def notes(self) -> dict[str, Note]:
-        """The measurements written after the rule as `[key=value, ...]`."""
         return dict(self._notes)
+
+    @property
+    def subject(self) -> str:
+        return self.key
 
     def with_notes(self, notes: Mapping[str, Note]) -> Rule:
         """The same rule with these notes added to its own."""
-        return Rule(
-            self.key,
-            self.formula,
-            self.confidence,
-            biconditional=self.biconditional,
-            notes={**self.notes, **notes},
-            comment=self.comment,
-        )
+        return self.replace(notes={**self.notes, **notes})
+
+    def renamed(self, new_key: Callable[[str], str]) -> Self:
+        return self.replace(head=new_key(self.key), body=formulas.renamed(self.formula, new_key))
 
     def lead(self, spell_atom: Speller = spell_key) -> str:
         """The text before the body."""
         confidence = "" if self.confidence is None else f"{self.confidence!r}: "
-        return f"{confidence}{spell_atom(self.key)} {'<->' if self.biconditional else '<-'}"
+        return f"{confidence}{spell_atom(self.key)} {self._arrow}"
 
-    def __str__(self) -> str:
-        return " ".join([self.lead(), *formula_pieces(self.formula, spell_key, in_rule=True)])
+    def parts(self, base: Vocabulary) -> Parts:
+        body = formula_pieces(self.formula, base.spell, in_rule=True)
+        return Parts(base.spell(self.key), self._arrow, body, str(self.confidence or ""))
+
+    @property
+    def _arrow(self) -> str:
+        return "<->" if self.biconditional else "<-"
+
+    def _arguments(self) -> dict[str, Any]:
+        names = ("confidence", "biconditional", "notes", "comment")
+        return {"head": self.key, "body": self.formula} | {n: getattr(self, n) for n in names}
+
+    def _fields(self) -> dict[str, Any]:
+        lead = {"head": self.key, "arrow": self._arrow, "confidence": self.confidence}
+        return {**lead, **super()._fields(), "notes": self.notes}
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        if (arrow := record.take("arrow")) not in ("<->", "<-"):
+            raise MofnError(f"arrow must be '<->' or '<-', not {quoted(arrow)}.")
+        return cls(
+            record.take("head", str),
+            formulas.from_json(record.take("body")),
+            record.take("confidence"),
+            biconditional=arrow == "<->",
+            notes=record.take("notes", dict, {}),
+            comment=comment,
+        )
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Prefer(_AboutAFormula):
+class Prefer(AboutAFormula, kind="prefer"):
     """`prefer weight: body` multiplies the probability of the body's worlds by exp(weight).
 
     Args:
@@ -170,6 +222,8 @@ class Prefer(_AboutAFormula):
         prefer 1.5: bird -> flies
     """
 
+    keyword, template = "prefer", "prefer {number}: {body}"
+
     weight: float
     formula: Formula
     comment: str | None = field(compare=False)
@@ -180,12 +234,19 @@ class Prefer(_AboutAFormula):
         checked = _bounded(weight, "The weight of a preference")
         vars(self).update(weight=checked, formula=as_formula(body), comment=comment)
 
-    def __str__(self) -> str:
-        return f"prefer {self.weight!r}: {spell_formula(self.formula)}"
+    def parts(self, base: Vocabulary) -> Parts:
+        return super().parts(base)._replace(number=repr(self.weight))
+
+    def _fields(self) -> dict[str, Any]:
+        return {"weight": self.weight, **super()._fields()}
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        return cls(record.take("weight"), formulas.from_json(record.take("body")), comment=comment)
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Require(_AboutAFormula):
+class Require(AboutAFormula, kind="require"):
     """`require body` removes the worlds in which the body fails.
 
     Args:
@@ -200,18 +261,21 @@ class Require(_AboutAFormula):
         require penguin -> bird
     """
 
+    keyword, template = "require", "require {body}"
+
     formula: Formula
     comment: str | None = field(compare=False)
 
     def __init__(self, body: Formula | Boolean | bool, *, comment: str | None = None) -> None:
         vars(self).update(formula=as_formula(body), comment=comment)
 
-    def __str__(self) -> str:
-        return f"require {spell_formula(self.formula)}"
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        return cls(formulas.from_json(record.take("body")), comment=comment)
 
 
 @dataclass(frozen=True)
-class Comment:
+class Comment(Statement, kind="comment"):
     """A line for the reader, or a blank line if there is no text.
 
     Args:
@@ -224,15 +288,29 @@ class Comment:
         # A draft.
     """
 
+    keyword, template, is_remark = "comment", "", True
+
     text: str | None = None
+
+    @property
+    def comment(self) -> str | None:  # type: ignore[override]
+        return self.text
+
+    def _fields(self) -> dict[str, Any]:
+        return {"text": self.text}
+
+    _arguments = _fields
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        return cls(record.take("text", str, None))
 
 
 Constraint = Prefer | Require
-Statement = Variable | Rule | Constraint | Profile | Comment
 
 
 def _to_sympy(formula: Formula) -> Boolean:
-    from mofn.kb.symbolic import to_sympy
+    from mofn.kb.term import to_sympy
 
     return to_sympy(formula)
 

@@ -1,18 +1,21 @@
-"""`MofN`, the threshold formula as a sympy Boolean."""
+"""`MofN`, the threshold formula as a sympy Boolean, and formulas to and from sympy terms."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any
 
-from sympy import And, Not, Or, S, Symbol
-from sympy.logic.boolalg import Boolean, BooleanFunction, to_nnf
+from sympy import And, Equivalent, Implies, Not, Or, S, Symbol, Xor
+from sympy.logic.boolalg import ITE, Boolean, BooleanFunction, to_nnf
 
+from mofn.kb import formula as formulas
 from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.formula import checked_m, checked_weights
-from mofn.kb.limits import MAX_EXPANSION
+from mofn.kb.formula import Formula, Literal, Threshold, connect, negation
+from mofn.kb.limits import MAX_EXPANSION, MAX_NESTING
 
+_CONNECTIVES = {"~": Not, "&": And, "|": Or, "->": Implies, "<->": Equivalent}
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -53,10 +56,10 @@ class MofN(BooleanFunction):  # type: ignore[misc]
     rhs = S.true  # which tells Piecewise that there are no sides to rearrange
 
     def __new__(cls, m: int, *members: Any, weights: Iterable[int] | None = None) -> Any:
-        m = checked_m(m)
+        m = formulas.checked_m(m)
         merged: dict[Boolean, int] = {}
         for member, weight in zip(
-            map(_as_boolean, members), checked_weights(weights, len(members)), strict=True
+            map(_as_boolean, members), formulas.checked_weights(weights, len(members)), strict=True
         ):
             if member is S.true:
                 m -= weight
@@ -162,6 +165,50 @@ class MofN(BooleanFunction):  # type: ignore[misc]
         return f"(builtins.sum([{', '.join(terms)}]) >= {self.m})"
 
     _numpycode = _lambdacode = _mpmathcode = _pythoncode
+
+
+def to_sympy(formula: Formula) -> Boolean:
+    """The sympy term of a formula. sympy may reorder it, or fold it to a constant."""
+    if isinstance(formula, Literal):
+        symbol = Symbol(formula.atom)
+        return symbol if formula.positive else Not(symbol)
+    members = map(to_sympy, formula.members)
+    if isinstance(formula, Threshold):
+        return MofN(formula.m, *members, weights=formula.weights)
+    return _CONNECTIVES[formula.operator](*members)
+
+
+def from_sympy(term: Boolean | bool, depth: int = 0) -> Formula:
+    """The formula of a sympy Boolean whose Symbols are named by their atoms' keys."""
+    if isinstance(term, Symbol):
+        return Literal(term.name)
+    if term is True or term is S.true:
+        return formulas.TRUE
+    if term is False or term is S.false:
+        return formulas.FALSE
+    if not isinstance(term, MofN | Not | And | Or | Implies | Equivalent | Xor | ITE):
+        raise MofnError(
+            f"{quoted(term)} is not a sympy formula over Symbols. Name an atom by its key, "
+            "as in Symbol('age>=45'), or read text with mofn.loads."
+        )
+    if depth > MAX_NESTING:
+        raise LimitError(f"A formula is nested more than {MAX_NESTING} levels deep.")
+    return _join(term, [from_sympy(member, depth + 1) for member in term.args])
+
+
+def _join(term: Boolean, members: list[Formula]) -> Formula:
+    if isinstance(term, MofN):
+        return formulas.threshold(term.m, members, term.weights)
+    if isinstance(term, Not):
+        return negation(members[0])
+    if isinstance(term, Equivalent):
+        return connect("&", (connect("<->", pair) for pair in pairwise(members)))
+    if isinstance(term, Xor):
+        return reduce(lambda left, right: negation(connect("<->", (left, right))), members)
+    if isinstance(term, ITE):
+        test, then, otherwise = members
+        return connect("|", (connect("&", (test, then)), connect("&", (negation(test), otherwise))))
+    return connect("&" if isinstance(term, And) else "|" if isinstance(term, Or) else "->", members)
 
 
 def _as_boolean(member: Any) -> Boolean:

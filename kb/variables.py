@@ -11,29 +11,44 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from numbers import Real
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mofn.kb.errors import LimitError, MofnError, quoted
 from mofn.kb.limits import MAX_VALUES
-from mofn.kb.spelling import spell_number
+from mofn.kb.protocol import Parts, Record, Statement, Vocabulary, checked_field
+from mofn.kb.spelling import braced, spell_name, spell_number, spell_value
 
 OTHER = "*"
 GAP = "?"
 SUM_TOLERANCE = 0.02 + 1e-9
 
+# The fields that a variable may have in JSON, in their order there.
+_OWN_FIELDS: dict[str, type] = {"name": str, "values": list, "cuts": list, "priors": list}
+_OWN_FIELDS |= dict.fromkeys(["prior", "missing"], object)
+
 _Key = TypeVar("_Key")
 
 
+class Pairs(list[Any]):
+    """Values or cuts with their priors, where a dict would hide a repeat."""
+
+    def items(self) -> Self:
+        return self
+
+
 @dataclass(frozen=True)
-class _Declared:
+class _Declared(Statement):
+    keyword, template = "input", "input {name}{colon} {number} {body}"
+
     name: str
     has_missing: bool = field(default=False, init=False, repr=False)
     missing_prior: float | None = field(default=None, init=False, repr=False)
@@ -43,14 +58,64 @@ class _Declared:
         """The key of the atom that says "recorded as missing", if there is that state."""
         return f"{self.name}={GAP}" if self.has_missing else None
 
+    @property
+    def format(self) -> int:
+        return 2 if self.has_missing else 1
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    @property
+    def stated(self) -> dict[str, float]:
+        """The priors that the declaration gives, by the atom's key."""
+        pairs = zip(self.atoms, (*self._priors, self.missing_prior), strict=False)
+        return {atom: prior for atom, prior in pairs if prior is not None}
+
+    def parts(self, base: Vocabulary) -> Parts:
+        listing = self.listing(dict.fromkeys(self.atoms) | self.stated)
+        return Parts(spell_name(self.name), body=listing)
+
+    def listing(self, priors: Mapping[str, float | None]) -> list[str]:
+        """What follows the name where these of its atoms are listed, as pieces of a line."""
+        word, texts = self._listed
+        pairs = zip(self.atoms, [*texts, GAP], strict=False)
+        first, *rest = braced(_with_prior(text, priors[a]) for a, text in pairs if a in priors)
+        return [f"{word} {first}", *rest]
+
+    @property
+    def _listed(self) -> tuple[str, Iterable[str]]:
+        raise NotImplementedError
+
+    @property
+    def _priors(self) -> Sequence[float | None]:
+        return getattr(self, "priors", ())
+
+    def _fields(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in _OWN_FIELDS if hasattr(self, key)}
+        own = {key: list(item) if isinstance(item, tuple) else item for key, item in own.items()}
+        return {key: item for key, item in own.items() if item is not False}
+
+    def _arguments(self) -> dict[str, Any]:
+        return _paired(super()._arguments())
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        known = [key for key in _OWN_FIELDS if key in cls.__dataclass_fields__]
+        needed = {"name", "values", "cuts"}
+        own = {k: record.take(k, _OWN_FIELDS[k]) for k in known if k in needed or k in record}
+        for value in own.get("values", ()):
+            checked_field(value, str, "A value")
+        return cls(**_paired(own | {"comment": comment}))
+
     def _declare_missing(self, missing: bool | float) -> None:
         if isinstance(missing, bool | np.bool_):
-            _settle(self, missing=bool(missing), has_missing=bool(missing))
+            vars(self).update(missing=bool(missing), has_missing=bool(missing))
         else:
             prior = checked_prior(missing, self.name)
             stated = prior is not None
-            _settle(self, missing=prior if stated else False, has_missing=stated)
-            _settle(self, missing_prior=prior)
+            vars(self).update(missing=prior if stated else False, has_missing=stated)
+            vars(self).update(missing_prior=prior)
 
     def _with_missing_atom(self, atoms: Iterable[str]) -> tuple[str, ...]:
         return (*atoms, *filter(None, [self.missing_atom]))
@@ -79,7 +144,7 @@ class _Declared:
 
 
 @dataclass(frozen=True)
-class YesNo(_Declared):
+class YesNo(_Declared, kind="yes/no"):
     """A yes/no input. Its states are no, yes.
 
     Args:
@@ -96,7 +161,7 @@ class YesNo(_Declared):
     comment: str | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        _settle(self, name=str(self.name), prior=checked_prior(self.prior, self.name))
+        vars(self).update(name=str(self.name), prior=checked_prior(self.prior, self.name))
         self._declare_missing(self.missing)
         self._check_room_for_missing([self.prior])
 
@@ -117,6 +182,20 @@ class YesNo(_Declared):
         prior = 0.5 if self.prior is None else self.prior
         return np.array([1 - prior, prior])
 
+    def parts(self, base: Vocabulary) -> Parts:
+        if self.has_missing or self.prior is None:
+            return super().parts(base)
+        return Parts(spell_name(self.name), number=spell_number(self.prior))
+
+    def listing(self, priors: Mapping[str, float | None]) -> list[str]:
+        gap = self.missing_atom
+        ending = f" or {_with_prior(GAP, priors[gap])}" if gap and gap in priors else ""
+        return [(_with_prior("", priors.get(self.name)) + ending).lstrip()]
+
+    @property
+    def _priors(self) -> Sequence[float | None]:
+        return [self.prior]
+
 
 @dataclass(frozen=True, init=False)
 class _Valued(_Declared):
@@ -126,7 +205,7 @@ class _Valued(_Declared):
     def _declare(self, name: str, values: Iterable[object], comment: str | None) -> None:
         texts = tuple(map(str, values))
         _check_distinct(name, texts, "value")
-        _settle(self, name=str(name), values=texts, comment=comment)
+        vars(self).update(name=str(name), values=texts, comment=comment)
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
@@ -135,11 +214,15 @@ class _Valued(_Declared):
     @property
     def truth(self) -> NDArray[np.bool_]:
         """Whether each atom (row) holds in each state (column)."""
-        return np.eye(len(self.atoms), dtype=bool)
+        return _identity(len(self.atoms))
+
+    @property
+    def _listed(self) -> tuple[str, Iterable[str]]:
+        return "in", map(spell_value, self.values)
 
 
 @dataclass(frozen=True, init=False)
-class Category(_Valued):
+class Category(_Valued, kind="category"):
     """An input that takes exactly one value; `*` is any other value. Its states are its values.
 
     Args:
@@ -165,29 +248,24 @@ class Category(_Valued):
         keys, priors = _keys_and_priors(name, values)
         self._declare(name, keys, comment)
         self._declare_missing(missing)
-        _settle(self, priors=priors)
+        vars(self).update(priors=priors)
         if self.has_missing and GAP in self.values:
             raise MofnError(f'{quoted(name)} cannot have both the value "?" and the state ?.')
-        priors = self._state_priors
-        total = sum(prior for prior in priors if prior is not None)
-        if total > 1 + SUM_TOLERANCE or (None not in priors and total < 1 - SUM_TOLERANCE):
+        total, is_complete = sum(self.stated.values()), len(self.stated) == len(self.atoms)
+        if total > 1 + SUM_TOLERANCE or (is_complete and total < 1 - SUM_TOLERANCE):
             raise MofnError(f"The priors of {quoted(name)} add up to {total:.4g}, not 1.")
 
     @property
     def distribution(self) -> NDArray[np.float64]:
         """The prior probability of each state."""
-        priors = np.array(self._state_priors, dtype=np.float64)
+        priors = np.array(list(map(self.stated.get, self.atoms)), dtype=np.float64)
         open_ = np.isnan(priors)
         priors[open_] = max(0.0, 1 - np.nansum(priors)) / max(1, int(open_.sum()))
         return priors / math.fsum(priors)
 
-    @property
-    def _state_priors(self) -> tuple[float | None, ...]:
-        return self.priors + (self.missing_prior,) * self.has_missing
-
 
 @dataclass(frozen=True, init=False)
-class Output(_Valued):
+class Output(_Valued, kind="output"):
     """A conclusion that takes exactly one value; the rules for its values compete.
 
     Args:
@@ -201,12 +279,14 @@ class Output(_Valued):
         ('risk=low', 'risk=high')
     """
 
+    keyword, template = "output", "output {name} {body}"
+
     def __init__(self, name: str, values: Iterable[str], *, comment: str | None = None) -> None:
         self._declare(name, _keys_and_priors(name, values)[0], comment)
 
 
 @dataclass(frozen=True, init=False)
-class Number(_Declared):
+class Number(_Declared, kind="number"):
     """A numeric input, seen through cuts. In state k exactly the k lowest cuts are reached.
 
     Args:
@@ -234,7 +314,7 @@ class Number(_Declared):
         keys, priors = _keys_and_priors(name, cuts)
         numbers = tuple(finite(cut, f"A cut of {quoted(name)}") for cut in keys)
         _check_distinct(name, tuple(map(spell_number, numbers)), "cut")
-        _settle(self, name=str(name), cuts=numbers, priors=priors, comment=comment)
+        vars(self).update(name=str(name), cuts=numbers, priors=priors, comment=comment)
         self._declare_missing(missing)
         self._check_room_for_missing(priors)
         given = sorted((cut, p) for cut, p in zip(numbers, priors, strict=True) if p is not None)
@@ -259,6 +339,10 @@ class Number(_Declared):
         """The prior probability of each state."""
         return self._ladder_distribution(self.priors[index] for index in np.argsort(self.cuts))
 
+    @property
+    def _listed(self) -> tuple[str, Iterable[str]]:
+        return "at", map(spell_number, self.cuts)
+
 
 Input = YesNo | Category | Number
 Variable = Input | Output
@@ -268,14 +352,29 @@ def with_priors(variable: Input, priors: Iterable[float]) -> Input:
     """The same input with these priors, one for each of its atoms."""
     own = [float(prior) for prior in priors]
     missing = own.pop() if variable.has_missing else False
-    name, comment = variable.name, variable.comment
     if isinstance(variable, YesNo):
-        return YesNo(name, own[0], missing=missing, comment=comment)
-    if isinstance(variable, Number):
-        cuts = dict(zip(variable.cuts, own, strict=True))
-        return Number(name, cuts, missing=missing, comment=comment)
-    values = dict(zip(variable.values, own, strict=True))
-    return Category(name, values, missing=missing, comment=comment)
+        return variable.replace(prior=own[0], missing=missing)
+    return variable.replace(**_paired(variable._fields() | {"priors": own, "missing": missing}))
+
+
+def _paired(fields: dict[str, Any]) -> dict[str, Any]:
+    """A variable's fields as its constructor takes them: the priors with the values or cuts."""
+    if (priors := fields.pop("priors", None)) is not None:
+        key = "cuts" if "cuts" in fields else "values"
+        if len(priors) != (count := len(fields[key])):
+            raise MofnError(f"{quoted(fields['name'])} needs {count} priors, not {len(priors)}.")
+        fields[key] = Pairs(zip(fields[key], priors, strict=True))
+    return fields
+
+
+@lru_cache(maxsize=256)
+def _identity(size: int) -> NDArray[np.bool_]:
+    """As a read-only view, so that a category of many values takes linear room."""
+    return sliding_window_view(np.arange(2 * size - 1) == size - 1, size)[::-1]
+
+
+def _with_prior(text: str, prior: float | None) -> str:
+    return text if prior is None else f"{text}: {spell_number(prior)}"
 
 
 def finite(number: object, what: str) -> float:
@@ -288,18 +387,14 @@ def finite(number: object, what: str) -> float:
     raise MofnError(f"{what} must be a finite number, not {quoted(number)}.")
 
 
-def _settle(record: object, **fields: object) -> None:
-    vars(record).update(fields)
-
-
 def _keys_and_priors(
     name: str, keys: Mapping[_Key, float | None] | Iterable[_Key]
 ) -> tuple[tuple[_Key, ...], tuple[float | None, ...]]:
     if isinstance(keys, str) or not isinstance(keys, Iterable):
         raise MofnError(f"{quoted(name)} needs a list or a dict, not {quoted(keys)}.")
     if hasattr(keys, "items"):  # a dict or a Series
-        pairs = dict(keys.items())
-        return tuple(pairs), tuple(checked_prior(prior, name) for prior in pairs.values())
+        pairs = list(keys.items())
+        return tuple(key for key, _ in pairs), tuple(checked_prior(p, name) for _, p in pairs)
     listed = tuple(keys)
     return listed, (None,) * len(listed)
 

@@ -288,9 +288,10 @@ def _factor(constraint, world):
 
 def _lifts(kb, variable, profile):
     """For each raw value, how many times likelier it is within a profile than overall."""
-    pairs = zip(states_within(variable, profile), overall_states(kb, variable), strict=True)
+    kinds = states_within(variable, profile), overall_states(kb, variable), states(variable)
     return {
-        value: p / overall if overall > 1e-12 else 1 for (value, p, _), (_, overall, _) in pairs
+        value: p / overall if overall > 1e-12 else float(declared < 1e-12)
+        for (value, p, _), (_, overall, _), (_, declared, _) in zip(*kinds, strict=True)
     }
 
 
@@ -298,8 +299,8 @@ def _weighted_states(kb, variable, evidence):
     options = overall_states(kb, variable)
     if variable.name in evidence:
         value = evidence[variable.name]
-        if isinstance(variable, YesNo) and value != "?":
-            return [(False, 1 - value, options[0][2]), (True, value, options[1][2])]
+        if isinstance(variable, YesNo) and value not in (False, True, "?"):
+            return _given(options, variable.name, value)
         return [(v, 1.0, truth) for v, _, truth in options if v == value]
     for atom in variable.atoms:
         if atom in evidence:

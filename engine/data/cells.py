@@ -91,9 +91,12 @@ def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
 
 
 def with_missing_atom(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The confidences (atoms, ...) with that of `?` below them, which holds where they are NaN."""
-    is_gap = np.isnan(values[:1])
-    return np.concatenate([np.where(is_gap, 0.0, values), is_gap])
+    """The confidences (atoms, ...) with that of `?` below them, which holds where they are NaN.
+
+    A fraction is evidence on its own atom alone, and leaves `?` open.
+    """
+    is_gap, is_fraction = np.isnan(values[:1]), (values[:1] > 0) & (values[:1] < 1)
+    return np.concatenate([np.where(is_gap, 0.0, values), np.where(is_fraction, np.nan, is_gap)])
 
 
 def _recorded_values(variable: Variable, cell: object) -> NDArray[np.float64]:

@@ -104,9 +104,9 @@ def prior_confidences(kb: KnowledgeBase) -> Array:
 
 
 def mark_recorded(kb: KnowledgeBase, given: Array) -> None:
-    """A yes/no input that is given is not missing, unless it is said to be. Changes `given`."""
+    """Yes or no on an input says that it is not missing, unless said otherwise. Changes `given`."""
     for node in _yes_no_with_missing(kb):
-        implied = np.where(np.isnan(given[node]), np.nan, 0.0)
+        implied = np.where((given[node] == 0) | (given[node] == 1), 0.0, np.nan)
         given[node + 1] = np.where(np.isnan(given[node + 1]), implied, given[node + 1])
 
 

@@ -16,8 +16,8 @@ from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError
-from mofn.kb.priors import state_distribution
-from mofn.kb.variables import Input
+from mofn.kb.priors import rungs, state_distribution
+from mofn.kb.variables import Category, Input
 
 
 class NoProfileFitsError(ImpossibleEvidenceError):
@@ -54,16 +54,16 @@ class Mixture:
         self.log_weights = np.log(kb.profile_weights)
         self._ratios: dict[Group, Array] = {}
         self.is_listed = np.zeros(circuit.input_size, dtype=bool)
-        alike: dict[tuple[type, bool, bytes], list[tuple[Input, Group]]] = defaultdict(list)
+        alike: dict[object, list[tuple[Input, Group]]] = defaultdict(list)
         for variable in kb.profiled_inputs:
             group = circuit.group_of[circuit.nodes[variable.atoms[0]]]
             within, overall = kb.profile_priors(variable), kb.prior(variable)[:, None]
-            # Evidence outweighs an overall prior of 0, and then favours no profile.
-            self._ratios[group] = np.divide(
-                within, overall, out=np.ones_like(within), where=overall > 0
-            )
+            # Evidence outweighs a prior that is declared as 0, and then favours no profile.
+            unseen = np.tile(1.0 * (variable.distribution[:, None] == 0), within.shape[1])
+            self._ratios[group] = np.divide(within, overall, out=unseen, where=overall > 0)
             self.is_listed[group.nodes] = True
-            shape = type(variable), variable.has_missing, variable.truth.tobytes()
+            order = () if isinstance(variable, Category) else tuple(rungs(variable))
+            shape = type(variable), variable.has_missing, len(variable.atoms), order
             alike[shape].append((variable, group))
         self.alike = [
             Alike(

@@ -5,12 +5,10 @@ import io
 from collections.abc import Iterator, Mapping
 
 from mofn.grammar.export.text import guard_cell
-from mofn.grammar.printer import statement_text
+from mofn.grammar.printer import comment_text
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.profile import Profile
-from mofn.kb.spelling import formula_pieces, spell_name, spell_number, spell_string
-from mofn.kb.statements import Comment, Note, Prefer, Require, Rule, Statement
-from mofn.kb.variables import Output, Variable, YesNo
+from mofn.kb.protocol import Note, Statement
+from mofn.kb.spelling import spell_name, spell_string
 
 COLUMNS = ("kind", "name", "arrow", "body", "number", "comment")
 
@@ -18,7 +16,7 @@ COLUMNS = ("kind", "name", "arrow", "body", "number", "comment")
 def to_csv(kb: KnowledgeBase) -> str:
     note_keys: list[str] = []
     rows = [
-        (cells, _placed(statement.notes if isinstance(statement, Rule) else {}, note_keys))
+        (cells, _placed(statement.notes, note_keys))
         for statement in kb.statements
         for cells in _rows(statement, kb)
     ]
@@ -32,48 +30,11 @@ def to_csv(kb: KnowledgeBase) -> str:
 
 
 def _rows(statement: Statement, kb: KnowledgeBase) -> Iterator[dict[str, str]]:
-    comment = statement.text if isinstance(statement, Comment) else statement.comment
-    first, *further = statement_text(Comment(comment), kb).split("\n")
-    yield {**_cells(statement, kb), "comment": first}
+    parts = statement.parts(kb)
+    first, *further = comment_text(statement).split("\n")
+    cells = parts._replace(body=" ".join(parts.body), number=parts.number.removesuffix(".0"))
+    yield {"kind": statement.keyword, **cells._asdict(), "comment": first}
     yield from ({"kind": "comment", "comment": line} for line in further)
-
-
-def _cells(statement: Statement, kb: KnowledgeBase) -> dict[str, str]:
-    if isinstance(statement, Comment):
-        return {"kind": "comment"}
-    if isinstance(statement, Rule):
-        return {
-            "kind": "rule",
-            "name": kb.spell(statement.key),
-            "arrow": "<->" if statement.biconditional else "<-",
-            "body": " ".join(formula_pieces(statement.formula, kb.spell, in_rule=True)),
-            "number": _number(statement.confidence),
-        }
-    if isinstance(statement, Prefer):
-        body = kb.spell(statement.formula)
-        return {"kind": "prefer", "body": body, "number": _number(statement.weight)}
-    if isinstance(statement, Require):
-        return {"kind": "require", "body": kb.spell(statement.formula)}
-    if isinstance(statement, Profile):
-        weight = _number(statement.weight)
-        body = _one_line(statement, kb).removeprefix(f"profile {weight} ")
-        return {"kind": "profile", "body": body, "number": weight}
-    kind, name = "output" if isinstance(statement, Output) else "input", spell_name(statement.name)
-    if isinstance(statement, YesNo) and not statement.has_missing:
-        return {"kind": kind, "name": name, "number": _number(statement.prior)}
-    body = _one_line(statement, kb).removeprefix(f"{kind} {name}").lstrip()
-    return {"kind": kind, "name": name, "body": body}
-
-
-def _one_line(statement: Variable | Profile, kb: KnowledgeBase) -> str:
-    text = statement_text(statement, kb)
-    if statement.comment is not None:
-        text = text.removesuffix(f"  {statement_text(Comment(statement.comment), kb)}")
-    return text.replace("\n    ", " ")
-
-
-def _number(number: float | None) -> str:
-    return "" if number is None else spell_number(number)
 
 
 def _placed(notes: Mapping[str, Note], keys: list[str]) -> dict[int, str]:

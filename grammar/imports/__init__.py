@@ -1,1 +1,1 @@
-"""Bases from the text of other programs, one module a format. `formats` chooses among them."""
+"""Bases from the text of other programs, one module a format. See `grammar.formats`."""

@@ -11,22 +11,13 @@ from mofn.grammar.parser import parse_file
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.limits import MAX_TEXT_BYTES
+from mofn.kb.protocol import KINDS, filled
 
 _HEADER = re.compile(  # a line with the title "kind", and its first separator
     r'^(?=.*?(?<![^,;|\t\n])[ "]*+kind[ "]*+(?:[,;|\t]|$)).*?([,;|\t])',
     re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-# What each kind of row is in the rule language, and which of its cells that uses.
-_TEMPLATES = {
-    "rule": "{number}{colon} {name} {arrow} {body} {notes}",
-    "input": "input {name} {body}{colon} {number}",
-    "output": "output {name} {body}",
-    "prefer": "prefer {number}: {body}",
-    "require": "require {body}",
-    "profile": "profile {number} {body}",
-    "comment": "",
-}
 
 
 def from_csv(text: str, source: str) -> KnowledgeBase:
@@ -69,16 +60,17 @@ def _line(titles: Sequence[str], row: Sequence[str], *, decimal_comma: bool) -> 
     notes = [f"{t[1:-1]}={_plain(cell, decimal_comma)}" for t, cell in pairs if t[0] == "["]
     cells = dict.fromkeys(COLUMNS, "") | {title: cell for title, cell in pairs if title[0] != "["}
     kind, comment = cells.pop("kind").lower() or "comment", cells.pop("comment")
-    if kind not in _TEMPLATES:
-        raise MofnError(f"The kind is {quoted(kind)}, and not one of {listed(_TEMPLATES)}.")
+    templates = {statement.keyword: statement.template for statement in KINDS.values()}
+    if kind not in templates:
+        raise MofnError(f"The kind is {quoted(kind)}, and not one of {listed(templates)}.")
     cells["number"] = _plain(cells["number"], decimal_comma)
     cells["notes"] = f"[{', '.join(notes)}]" if notes else ""
     for column, cell in cells.items():
-        if cell and f"{{{column}}}" not in _TEMPLATES[kind]:
+        if cell and f"{{{column}}}" not in templates[kind]:
             raise MofnError(f"A row of the kind {kind} has no {column}, but it is {quoted(cell)}.")
         if "#" in _QUOTED.sub("", cell):  # as in #DIV/0!, it would make a comment of the rest
             raise MofnError(f"The {column} is {quoted(cell)}, but only a comment may hold a #.")
-    statement = _TEMPLATES[kind].format(colon=":" if cells["number"] else "", **cells).strip()
+    statement = filled(templates[kind], cells)
     return f"{statement} {'#' * (comment[:1] not in ('', '#'))}{comment}".strip()
 
 

@@ -1,4 +1,6 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import networkx as nx
 import pytest
@@ -6,6 +8,7 @@ from sympy import ITE, Equivalent, Symbol, Xor, false, symbols
 
 import mofn
 from mofn import Category, KnowledgeBase, MofN, Rule, YesNo
+from mofn.kb.base import once_per_base
 
 import reference
 
@@ -133,3 +136,22 @@ def test_is_immutable_and_pickles_without_its_caches(flu):
 def test_an_argument_of_the_wrong_kind_is_named(flu, call):
     with pytest.raises(mofn.MofnError, match="Expected"):
         call(flu)
+
+
+def test_threads_that_build_at_once_all_get_one_result():
+    together = Barrier(4)
+
+    @once_per_base
+    def built(_kb):
+        together.wait(timeout=30)
+        return object()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(built, [mofn.loads("h <-> a")] * 4))) == 1
+
+
+def test_every_statement_is_its_own_record_and_its_own_copy(root):
+    for name in ("language-1", "language-2"):
+        for statement in mofn.load(root / "tests" / "fixtures" / f"{name}.rules").statements:
+            for copy in (statement.replace(), statement.from_record(statement.to_record())):
+                assert (copy, copy.comment) == (statement, statement.comment)

@@ -96,3 +96,18 @@ def test_a_result_is_a_mapping_that_helps_with_typos():
     assert r.get("nothing") is None
     with pytest.raises(KeyError, match="Did you mean 'ill'"):
         r["illl"]
+
+
+def test_a_fraction_rescales_the_priors_of_no_and_of_missing():
+    kb = mofn.loads("input a: 0.5 or ?: 0.2")
+    assert mofn.infer(kb, {"a": 0.7})["a=?"] == pytest.approx(0.12)
+    for cells in ([0.7, 0, 1, None], ["70%", "no", "yes", ""]):
+        table = mofn.infer_table(kb, pd.DataFrame({"a": cells}), atoms=["a=?"])
+        assert table["a=?"].tolist() == pytest.approx([0.12, 0, 0, 1])
+
+
+def test_what_every_profile_rules_out_is_impossible_unless_it_is_declared_as_unseen():
+    profiles = "profile 0.5 {a: 0, b: 0.9}\nprofile 0.5 {a: 0, b: 0.1}"
+    with pytest.raises(mofn.ImpossibleEvidenceError):
+        mofn.infer(mofn.loads(f"input a, b\n{profiles}"), {"a": True})
+    assert mofn.infer(mofn.loads(f"input a: 0, b\n{profiles}"), {"a": True})["b"] == 0.5

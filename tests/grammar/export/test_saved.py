@@ -8,8 +8,8 @@ import re
 import pytest
 
 import mofn
-from mofn.grammar.export.formats import WRITERS
 from mofn.grammar.export.text import guard_cell, unguard_cell
+from mofn.grammar.formats import WRITERS
 from mofn.kb.formula import Literal
 
 from reference import random_base

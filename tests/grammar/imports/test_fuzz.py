@@ -10,7 +10,7 @@ import re
 import pytest
 
 import mofn
-from mofn.grammar.imports.formats import READERS
+from mofn.grammar.formats import READERS
 from mofn.grammar.imports.markov import from_markov_logic
 
 ROUNDS = int(os.environ.get("MOFN_FUZZ_ROUNDS", "400"))
