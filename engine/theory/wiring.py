@@ -12,9 +12,9 @@ import numpy as np
 
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.fitting.model import RuleNetwork
-from mofn.engine.networks.arrays import MAX_NETWORK_NUMBERS, Array
+from mofn.engine.networks.arrays import MAX_NETWORK_NUMBERS
 from mofn.engine.networks.network import Layer, Network
-from mofn.engine.numeric import Flags, Indices
+from mofn.engine.numeric import AnyArray, Flags, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Kind, circuit_of
 from mofn.kb.errors import LimitError, MofnError, listed, quoted
@@ -66,7 +66,7 @@ class Wiring:
     def layers(self) -> list[slice]:
         return [*self.model.hidden_layers, slice(self.model.hidden, None)]
 
-    def blocks(self, matrix: Array, last_row: Array) -> list[Array]:
+    def blocks(self, matrix: AnyArray, last_row: AnyArray) -> list[AnyArray]:
         """Each layer's part of a matrix like the weights and a row like the bias, as `block_of`."""
         atoms = self.model.atoms
         return [np.vstack([matrix[s, : atoms + s.start].T, last_row[s]]) for s in self.layers]
