@@ -117,7 +117,7 @@ def postgresql_server():
         if user:
             shutil.chown(folder, user)
         control("init", "-o", "--no-sync -U tests -A trust -E UTF8 --no-locale")
-        control("start", "-l", "log", "-o", f"-k {folder} -p 5432 -h '' -F -c jit=off")
+        control("start", "-l", "log", "-o", f"-k {folder} -p 5432 -h '' -F")
         try:
             yield folder
         finally:

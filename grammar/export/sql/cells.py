@@ -4,6 +4,7 @@ It is mostly CASE. DuckDB plans a join for each long IN list, and a column for e
 COALESCE repeats; on a wide table either takes minutes.
 """
 
+import re
 import unicodedata
 from collections.abc import Collection
 from functools import cache
@@ -23,6 +24,7 @@ _LETTERS = [(0xC0, 0x2AF), (0x388, 0x481), (0x5D0, 0x5EA), (0x621, 0x64A), (0x30
 _LETTERS += [(0x30A1, 0x30FA), (0x4E00, 0x9FFF), (0xAC00, 0xD7A3)]
 _FINITE = "1e308"
 _CODE = 1e15  # longer codes would lose digits as floats
+_BOOLEANS = {"1": ("true", "yes"), "0": ("false", "no")}
 _BLANK, _UNLISTED = -1, -2
 _FEW_TEXTS = 4  # so many fit on an atom's own line or two
 _REPLACEMENTS_A_STEP = 12  # SQLite's parser has a shallow stack
@@ -71,11 +73,10 @@ class TypedCells:
 
     def yes_no(self, name: str, source: str) -> Cell:
         text = self.sql.text_of(source)
-        arms = [(f"{text} IN {tuple(_as_stored(word))}", int(word)) for word in "10"]
-        return Cell([case(arms)], f"{source} IS NULL")
+        arms = [(f"{text} IN {(word, f'{word}.0', *_BOOLEANS[word])}", int(word)) for word in "10"]
+        return Cell([case(arms)], self._is_null(source))
 
     def number(self, number: Number, source: str) -> Cell:
-        blank = f"{source} IS NULL OR LOWER({self.sql.text_of(source)}) = 'nan'"
         reached = (
             f"CAST({source} >= {spell_number(cut)} AS INTEGER)"
             if self.sql.narrows_literals and len(spell_number(cut)) < 8 and 1e-4 <= abs(cut) < 1e7
@@ -83,10 +84,13 @@ class TypedCells:
             for cut in number.cuts
         )
         # NaN and, in SQLite, text compare above every number; + has SQLite compare as numbers.
-        return Cell([case([(f"+{source} < {_FINITE}", test)]) for test in reached], blank)
+        return Cell(
+            [case([(f"+{source} < {_FINITE}", test)]) for test in reached], self._is_null(source)
+        )
 
     def category(self, category: Category, source: str) -> Cell:
-        text, blank = self.sql.text_of(source), f"{source} IS NULL"
+        text = self._value(category, source)
+        blank = f"{text} IS NULL"
         exact, loose = value_indices(category.values)
         stored = {form: at for word, at in loose.items() for form in _as_stored(word)} | exact
         places = range(len(category.values))
@@ -97,7 +101,6 @@ class TypedCells:
             return Cell([case(own, of=text) for own in arms], blank)
         if OTHER not in exact:
             text = self.query.add(category.name, case([(f"{text} {self._among(stored)}", text)]))
-            blank = self.query.add(f"{category.name} is blank", blank)
         texts: list[list[str]] = [[] for _ in places]
         for form, at in stored.items():
             texts[at].append(form)
@@ -117,6 +120,19 @@ class TypedCells:
         if -np.inf < nearest < cut:
             bound = f"CASE WHEN {is_float32} THEN {self.sql.double(nearest)} ELSE {bound} END"
         return f"CAST({value} >= {bound} AS INTEGER)"
+
+    def _value(self, category: Category, source: str) -> str:
+        """The cell's text; NULL for a gap, and a number without zeros after its point."""
+        text, trim = self.sql.exact_text_of(source), self.sql.trim
+        arms = [(self._is_null(source), "NULL")]
+        if values_by_number(category.values):
+            arms.append((f"{text} LIKE '%.%0'", trim(trim(text, "'0'", "R"), "'.'", "R")))
+        if lookalikes := [v for v in category.values if re.fullmatch(r"(?i)nan|.*\..*0", v)]:
+            arms.insert(0, (f"{text} {self._among(lookalikes)}", text))
+        return self.query.add(category.name, case(arms, text))
+
+    def _is_null(self, source: str) -> str:
+        return f"{source} IS NULL OR LOWER({self.sql.text_of(source)}) = 'nan'"
 
     def _among(self, texts: Collection[str]) -> str:
         listed = f",{SPACE}".join(map(self.sql.string, texts))
@@ -168,7 +184,8 @@ class RawCells(TypedCells):
         numbers = {word: at for word, at in numbers.items() if is_number(word)}
         unusual = [v for v in exact if v != OTHER and not (v.isascii() and spelled(v) in loose)]
 
-        text, (word, letters) = add(name, sql.text_of(source)), self._folded(name, source, words)
+        text = add(name, sql.exact_text_of(source))
+        word, letters = self._folded(name, source, words)
         dotted = f"LENGTH({word}) > 1 AND SUBSTR({word}, LENGTH({word})) = '.'"
         stem = add(name, case([(dotted, f"SUBSTR({word}, 1, LENGTH({word}) - 1)")], word))
 
@@ -191,10 +208,10 @@ class RawCells(TypedCells):
 
     def _word(self, name: str, source: str, *, has_i: bool = False) -> str:
         """The cell's text, trimmed and in lower case."""
-        text = self.query.add(name, self.sql.text_of(source))
+        text = self.query.add(name, self.sql.exact_text_of(source))
         if has_i:
             text = f"REPLACE({text}, 'İ', 'i\u0307')"  # DuckDB would lower it to a plain i
-        return self.query.add(name, self.sql.lower(self.sql.trim(text, self._constant(_SPACES))))
+        return self.query.add(name, f"LOWER({self.sql.trim(text, self._constant(_SPACES))})")
 
     def _number(self, name: str, source: str) -> str:
         word, unrounded = self._word(name, source), self.query.add(name, self.sql.unrounded(source))
@@ -227,7 +244,7 @@ class RawCells(TypedCells):
 
     def _is_foreign(self, name: str, word: str, letters: str) -> str:
         """Whether an unmatched word is fully folded, or has a letter that no value could have."""
-        rest = self.sql.trim_left(word, self._constant(_PRINTABLE + letters))
+        rest = self.sql.trim(word, self._constant(_PRINTABLE + letters), "L")
         rest = self.query.add(name, rest)
         code = self.sql.first_code(rest)
         blocks = (f"{code} BETWEEN {first} AND {last}" for first, last in _LETTERS)
@@ -239,8 +256,7 @@ class RawCells(TypedCells):
 
 def _as_stored(word: str) -> list[str]:
     """The texts of a boolean or a number that stands for this word."""
-    booleans = {"1": ["true", "yes"], "0": ["false", "no"]}.get(word, [])
-    return [word, f"{word}.0", *booleans] if word.lstrip("-").isdigit() else []
+    return [word, *_BOOLEANS.get(word, ())] if is_number(word) else []
 
 
 def _related(words: str) -> list[str]:

@@ -5,15 +5,18 @@ import re
 from mofn.kb.errors import MofnError, quoted
 
 _FLOATS = "'real', 'FLOAT', 'DOUBLE'"
+_LONGEST_COMPILED = 10_000  # characters; PostgreSQL's JIT takes over a second for so many
 _NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[0-9]+)?$"
 
 
 class Standard:
     """SQL as SQLite and DuckDB both read it. The methods take and return expressions."""
 
-    # Without it SQLite pastes each step into the next, which grows exponentially with depth.
-    fence = " LIMIT 1000000000000000000 OFFSET 0"
     narrows_literals = True  # a short decimal beside a float32 column is taken as a float32
+
+    def fence(self, length: int) -> str:
+        """What ends each step of a query this long, so that it is not pasted into the next."""
+        return " LIMIT 1000000000000000000 OFFSET 0"
 
     def name(self, name: str) -> str:
         return self._enclosed(name, '"', forbidden="^$")
@@ -29,14 +32,13 @@ class Standard:
     def text_of(self, value: str) -> str:
         return f"CAST({value} AS VARCHAR)"
 
-    def lower(self, text: str) -> str:
-        return f"LOWER({text})"
+    def exact_text_of(self, value: str) -> str:
+        """Text that compares letter by letter, whatever the column's collation."""
+        return f'{self.text_of(value)} COLLATE "binary"'
 
-    def trim(self, text: str, characters: str) -> str:
-        return f"TRIM({text}, {characters})"
-
-    def trim_left(self, text: str, characters: str) -> str:
-        return f"LTRIM({text}, {characters})"
+    def trim(self, text: str, characters: str, side: str = "") -> str:
+        """Without these characters at both ends, or on the side L or R."""
+        return f"{side}TRIM({text}, {characters})"
 
     def first_code(self, text: str) -> str:
         return f"UNICODE({text})"
@@ -79,8 +81,12 @@ class Standard:
 class PostgreSQL(Standard):
     """It stops at any overflow or underflow, and takes even `1e0` for a decimal."""
 
-    fence = " OFFSET 0"
     narrows_literals = False
+
+    def fence(self, length: int) -> str:
+        # A limit that it cannot foresee divides the planner's cost by ten, so JIT stays off. It
+        # also misleads the planning of joins, so short queries, which compile quickly, go without.
+        return " LIMIT (SELECT NULL::bigint)" if length > _LONGEST_COMPILED else " OFFSET 0"
 
     def string(self, text: str) -> str:
         plain = super().string(text)
@@ -89,11 +95,11 @@ class PostgreSQL(Standard):
     def double(self, number: float) -> str:
         return f"{float(number) if abs(number) > 1e-100 else 0.0!r}::float8"
 
-    def lower(self, text: str) -> str:
-        return f'LOWER({text} COLLATE "C")'  # whatever the locale
+    def exact_text_of(self, value: str) -> str:
+        return f'{self.text_of(value)} COLLATE "C"'  # which also keeps the locale out of LOWER
 
-    def trim(self, text: str, characters: str) -> str:
-        return f"BTRIM({text}, {characters})"
+    def trim(self, text: str, characters: str, side: str = "") -> str:
+        return f"{side or 'B'}TRIM({text}, {characters})"
 
     def first_code(self, text: str) -> str:
         return f"ASCII({text})"
@@ -112,7 +118,8 @@ class PostgreSQL(Standard):
         return f"PG_TYPEOF({column})::text = 'real'"
 
     def unrounded(self, column: str) -> str:
-        return f"CASE WHEN {self.is_float32(column)} THEN {column}::text::real::float8 END"
+        # A cast inside the CASE would be tried on a constant column, whatever its type.
+        return f"(CASE WHEN {self.is_float32(column)} THEN {column}::text END)::real::float8"
 
     def exp(self, value: str) -> str:
         clipped = f"CASE WHEN ABS({value}) > 200 THEN 200 * SIGN({value}) ELSE {value} END"
@@ -125,8 +132,10 @@ class PostgreSQL(Standard):
 class Spark(Standard):
     """Spark quotes names with backticks, escapes with backslashes, and expands ${...} anywhere."""
 
-    fence = ""
     narrows_literals = False
+
+    def fence(self, length: int) -> str:
+        return ""
 
     def name(self, name: str) -> str:
         return self._enclosed(name, "`", forbidden=r"^$|\$\{")
@@ -137,11 +146,12 @@ class Spark(Standard):
     def text_of(self, value: str) -> str:
         return f"CAST({value} AS STRING)"
 
-    def trim(self, text: str, characters: str) -> str:
-        return f"BTRIM({text}, {characters})"
+    def exact_text_of(self, value: str) -> str:
+        return self.text_of(value)
 
-    def trim_left(self, text: str, characters: str) -> str:
-        return f"TRIM(LEADING {characters} FROM {text})"
+    def trim(self, text: str, characters: str, side: str = "") -> str:
+        ends = {"": "BOTH", "L": "LEADING", "R": "TRAILING"}[side]
+        return f"TRIM({ends} {characters} FROM {text})"
 
     def first_code(self, text: str) -> str:
         return f"ASCII({text})"

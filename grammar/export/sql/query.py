@@ -79,6 +79,7 @@ class Query:
             steps.insert(0, (sorted(needed - fresh), sorted(fresh)))
             needed = (needed - fresh).union(*(self._columns[index].uses for index in fresh))
         names = self._names(steps[:-1])
+        fence = self.dialect.fence(sum(len(column.expression) for column in self._columns))
         source, parts = ".".join(map(self.dialect.name, table.split("."))) + " AS t", []
 
         def written(index: int, inner: dict[int, str]) -> str:
@@ -89,7 +90,7 @@ class Query:
         for step, (passed, computed) in enumerate(steps[:-1], start=1):
             lines = [f",{SPACE}".join(names[step][index] for index in passed)] if passed else []
             lines += (f"{written(i, names[step - 1])} AS {names[step][i]}" for i in computed)
-            parts.append(f"mofn_step{step} AS (\n{_select(lines, source)}{self.dialect.fence}\n)")
+            parts.append(f"mofn_step{step} AS (\n{_select(lines, source)}{fence}\n)")
             source = f"mofn_step{step}"
         pairs = ((names[-1].get(i) or written(i, names[-1]), title) for title, i in titles)
         last = _select([" AS ".join(dict.fromkeys(pair)) for pair in pairs], source, margin="")

@@ -153,6 +153,25 @@ def test_a_missing_column_is_an_error_and_not_a_string():
         database.select(mofn.loads("h <-> a"), pd.DataFrame({"b": [1]}))
 
 
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_postgresql_takes_a_constant_column(database):
+    database.store("stored", {"a": "BOOLEAN"}, [[True]])
+    database.run("CREATE TEMP VIEW supposed AS SELECT a, true AS b FROM stored")
+    query = mofn.export(mofn.loads("h <-> a & b"), "sql", dialect="postgresql", table="supposed")
+    assert database.fetch(query)[0] == [(1,)]
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_postgresql_does_not_compile_a_long_query_however_many_rows_it_expects(database):
+    names = [f"x{i}" for i in range(40)]
+    columns = ", ".join(f"n % 2 AS {name}" for name in names)
+    database.run(f"CREATE TEMP VIEW many AS SELECT {columns} FROM generate_series(1, 10000000) n")
+    kb = mofn.loads(f"h <-> 20 of {{{', '.join(names)}}}")
+    query = mofn.export(kb, "sql", dialect="postgresql", table="many")
+    [[[plan]]], _ = database.fetch(f"EXPLAIN (FORMAT JSON) {query}")
+    assert "JIT" not in plan and plan["Plan"]["Total Cost"] < 100_000  # jit_above_cost
+
+
 def test_spark_gets_backticks_and_backslashes():
     kb = mofn.loads(r'input "a`b" in {"It\\s ${x}", z}' + "\n" + r'h <-> "a`b"=z')
     query = mofn.export(kb, "sql", dialect="spark", table="db.rows")

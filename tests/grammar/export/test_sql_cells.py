@@ -155,3 +155,31 @@ def test_what_only_looks_like_a_number_is_null(database):
 def test_a_cell_that_sql_cannot_read_does_not_get_the_prior(database):
     kb, rows = showing(mofn.YesNo("x", 0.25)), pd.DataFrame({"x": ["70%", "?"]})
     assert list(database.select(kb, rows, confidences=True)["h0"]) == [None, 0.25]
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_columns_collation_does_not_merge_values(database, typed):
+    collations = {"sqlite": "NOCASE", "duckdb": "NOCASE", "postgresql": "caseless"}
+    if database.name == "postgresql":
+        options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        database.run(f"CREATE COLLATION IF NOT EXISTS caseless ({options})")
+    types = {"x": f"TEXT COLLATE {collations[database.name]}"} if database.name != "spark" else {}
+    kb, rows = showing(mofn.Category("x", ["AA", "Aa", "aa"])), pd.DataFrame({"x": ["AA", "aa"]})
+    assert list(database.select(kb, rows, types=types, typed=typed)["h2"]) == [0, 1]
+
+
+@pytest.mark.parametrize("declared", ["x", "x in {1, 2, *}", "x in {1, 2, ?}", "x in {a, b}"])
+def test_typed_takes_nan_for_a_gap_in_every_kind_of_input(database, declared):
+    kb = showing(mofn.loads(f"format 2\ninput {declared}").variables["x"])
+    database.select(kb, pd.DataFrame({"x": ["NaN"]}), types={"x": "DOUBLE PRECISION"})
+    if database.name == "sqlite":  # it stores NaN as NULL
+        database.run("UPDATE data SET x = NULL")
+    found = database.query(kb, typed=True, confidences=True).to_numpy(float)
+    assert found == pytest.approx(by_mofn(kb, pd.DataFrame({"x": [np.nan]})))
+
+
+def test_typed_reads_a_decimal_as_its_number(database):
+    kb = showing(mofn.Category("x", ["1", "0.7", "10", "*"]))
+    rows = pd.DataFrame({"x": ["1.00", "0.70", "10.00", "100.00"]})
+    found = database.select(kb, rows, types={"x": "DECIMAL(9, 2)"}, typed=True)
+    assert found.to_numpy(int).tolist() == np.eye(4).tolist()
