@@ -53,5 +53,5 @@ def ranked_scores(output: Group, circuit: Circuit) -> list[Score]:
                     f"The rules for {quoted(output.variable.name)} have more than the limit of "
                     f"{MAX_SCORES:,} different scores to compare; use smaller member weights."
                 )
-        scores += (Score(gate.confidence * (e + 0.5), gate.node, e) for e in excesses)
+        scores += (Score(gate.score(e), gate.node, e) for e in excesses)
     return sorted(scores, key=lambda entry: (-entry.score, entry.node, -entry.excess))

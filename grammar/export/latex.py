@@ -60,7 +60,7 @@ def _statement(statement: Statement, kb: KnowledgeBase) -> str:
     if isinstance(statement, Profile):
         priors = (_literal(Literal(key), kb) + _prior(p) for key, p in statement.priors.items())
         return rf"\textbf{{profile}} ${_number(statement.weight)}\;\{{{_COMMA.join(priors)}\}}$"
-    assert not isinstance(statement, Comment)
+    assert isinstance(statement, Variable)
     keyword = "output" if isinstance(statement, Output) else "input"
     return rf"\textbf{{{keyword}}} ${_name(statement.name)}{_declaration(statement)}$"
 

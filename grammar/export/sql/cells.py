@@ -44,12 +44,17 @@ class Cell(NamedTuple):
     unlisted: str | None = None
     has_fractions: bool = False
 
-    def atoms(self, variable: Input) -> list[str]:
-        """The value of each atom, where a gap is the state `?` if the input has it."""
+    def atoms(self, variable: Input, share_missing: str = "0") -> list[str]:
+        """The value of each atom, where a gap is the state `?` if the input has it.
+
+        A fraction leaves `?` open, which gets its share of what is not yes.
+        """
         if not variable.has_missing:
             return self.truths
-        recorded = [case([(self.blank, 0)], truth) for truth in self.truths]
-        return [*recorded, case([(self.blank, 1), (f"{self.truths[0]} IS NOT NULL", 0)])]
+        first, recorded = self.truths[0], [case([(self.blank, 0)], truth) for truth in self.truths]
+        partly = [(f"{first} > 0 AND {first} < 1", f"(1 - {first}) * {share_missing}")]
+        arms = [(self.blank, 1), *partly * self.has_fractions, (f"{first} IS NOT NULL", 0)]
+        return [*recorded, case(arms)]
 
     def unknown(self, variable: Input) -> str:
         """Whether mofn would take the cell as unknown, and keep the prior."""

@@ -15,6 +15,11 @@ _UNKNOWN = -1
 _NEVER = -1e9  # the logarithm of 0, which the engines refuse to take
 
 
+def share_missing(prior: Array) -> float:
+    """For a yes/no input with the state `?`, how likely that is if it is not yes."""
+    return float(prior[-1] / (prior[0] + prior[-1])) if prior[0] + prior[-1] else 0.5
+
+
 class Profiles:
     """Evidence on an input weighs a profile by its prior there, over its overall prior."""
 
@@ -25,8 +30,9 @@ class Profiles:
         self._ratios: dict[Input, Array] = {}
         for variable in kb.profiled_inputs:
             within, overall = kb.profile_priors(variable), kb.prior(variable)[:, None]
-            ratios = np.divide(within, overall, out=np.ones_like(within), where=overall > 0)
-            self._ratios[variable] = ratios
+            # Evidence outweighs a prior that is declared as 0, and then favours no profile.
+            unseen = np.tile(1.0 * (variable.distribution[:, None] == 0), within.shape[1])
+            self._ratios[variable] = np.divide(within, overall, out=unseen, where=overall > 0)
 
     def __iter__(self) -> Iterator[tuple[dict[Input, Cell], dict[Input, Array]]]:
         """The cells and the priors, within each profile."""
@@ -68,21 +74,28 @@ class Profiles:
         state, ratios = self._states[variable], self._ratios[variable][:, profile]
         soft = None
         if self._cells[variable].has_fractions:
-            soft = f"LN({self._blend(state, ratios)})" if ratios[:2].any() else self._log(0)
+            sides = self._sides(variable, profile)
+            soft = f"LN({self._blend(state, sides)})" if any(sides) else self._log(0)
         return case([(_UNKNOWN, 0), *enumerate(map(self._log, ratios))], soft, of=state)
 
     def _within(self, variable: Input, cell: Cell, profile: int) -> Cell:
         """A profile moves a fraction, and leaves what is certain."""
         if not (cell.has_fractions and variable in self._ratios):
             return cell
-        [given], ratios = cell.truths, self._ratios[variable][:, profile]
-        if not ratios[:2].any():
+        [given], sides = cell.truths, self._sides(variable, profile)
+        if not any(sides):
             return cell
-        moved = f"{self._sql.double(ratios[1])} * {given} / ({self._blend(given, ratios)})"
+        moved = f"{self._sql.double(sides[1])} * {given} / ({self._blend(given, sides)})"
         return cell._replace(truths=[case([(f"{given} > 0 AND {given} < 1", moved)], given)])
 
-    def _blend(self, fraction: str, ratios: Array) -> str:
-        no, yes = map(self._sql.double, ratios[:2])
+    def _sides(self, variable: Input, profile: int) -> tuple[float, float]:
+        """The ratios of not yes, which may be `?`, and of yes."""
+        ratios = self._ratios[variable][:, profile]
+        share = share_missing(self._kb.prior(variable)) if variable.has_missing else 0
+        return (1 - share) * ratios[0] + share * ratios[-1], ratios[1]
+
+    def _blend(self, fraction: str, sides: tuple[float, float]) -> str:
+        no, yes = map(self._sql.double, sides)
         return f"{no} * (1 - {fraction}) + {yes} * {fraction}"
 
     def _log(self, number: float) -> str:

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise, permutations
 from mofn.grammar.export.gates import members, needs_all, needs_one
 from mofn.grammar.export.sql.cells import Cell, RawCells, TypedCells
 from mofn.grammar.export.sql.dialects import DIALECTS
-from mofn.grammar.export.sql.profiles import Profiles
+from mofn.grammar.export.sql.profiles import Profiles, share_missing
 from mofn.grammar.export.sql.query import NEWLINE, Query, case, chained
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
@@ -191,7 +191,7 @@ class Confidences(_Reading):
             return f"{one} - ({chained('+', failing.values()) or 0})"
         chances = self._chances(gate, 0, 0 if gate.kind is Kind.EQUAL else gate.highest)
         if gate.kind is Kind.IMPLIED:
-            fires = {e: 1 / (1 + math.exp(-gate.confidence * (e + 0.5))) for e in chances}
+            fires = {e: 1 / (1 + math.exp(-gate.score(e))) for e in chances}
             chances = {e: f"{self.sql.double(fires[e])} * {p}" for e, p in chances.items()}
         return chained("+", chances.values()) or self.sql.double(0)
 
@@ -219,7 +219,8 @@ class Confidences(_Reading):
         for variable in self.inputs:
             cell = cells[variable]
             unknown, chances = cell.unknown(variable), variable.truth @ priors[variable]
-            for key, atom, prior in zip(variable.atoms, cell.atoms(variable), chances, strict=True):
+            atoms = cell.atoms(variable, self.sql.double(share_missing(priors[variable])))
+            for key, atom, prior in zip(variable.atoms, atoms, chances, strict=True):
                 yield key, case([(unknown, self.sql.double(prior))], atom)
 
     def _chances(self, gate: Gate, low: int, high: int) -> dict[int, str]:

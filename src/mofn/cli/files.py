@@ -23,8 +23,7 @@ from mofn.cli.output import escape_controls, heading, note, print_json, write_re
 from mofn.engine.data.names import resolve, resolve_atoms
 from mofn.grammar.formats import FORMATS, OPTIONS, READERS, WRITERS, Option, format_by_suffix
 from mofn.grammar.printer import statement_text
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.display import sizes
+from mofn.kb.base import KnowledgeBase, sizes
 from mofn.kb.errors import MofnError, counted, quoted
 from mofn.kb.statements import Comment, Statement
 from mofn.kb.traits import traits

@@ -89,6 +89,7 @@ def _input(group: Group, kb: KnowledgeBase, read: set[str]) -> Record:
         "hasMissing": variable.has_missing,
         "isRead": not read.isdisjoint(variable.atoms),
         "prior": kb.prior(variable).tolist(),
+        "unseen": (variable.distribution == 0).tolist(),
         "byProfile": within.tolist() if (within != within[0]).any() else None,
     }
 

@@ -69,7 +69,7 @@ def entries(
 def _entry(variable: Variable, texts: list[str], chances: Floats, cell: object) -> str:
     state = int(chances.argmax())
     if chances[state] < 1:
-        if isinstance(variable, YesNo) and not chances[2:].any():
+        if isinstance(variable, YesNo) and not variable.has_missing:
             return spell_number(chances[1])
         return "partly known: " + " ".join(map(spell_number, chances))
     if not isinstance(variable, Number) or (number := as_number(cell)) is None:

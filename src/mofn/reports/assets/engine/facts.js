@@ -30,11 +30,17 @@ function readFact(input, text, words) {
     return { ...inState(input.cuts.filter((cut) => number >= cut).length), number };
   }
   const yes = words.yes.includes(word) ? 1 : words.no.includes(word) ? 0 : number;
-  if (yes !== null && yes >= 0 && yes <= 1)
-    return spread([1 - yes, yes, 0].slice(0, input.states.length));
+  if (yes !== null && yes >= 0 && yes <= 1) return spread(yesNoChances(input, yes));
   if (yes > 1 && yes <= 100 && !word.endsWith("%"))
     return { text, error: `For ${word} in 100, write ${word}%.` };
   return { text, error: `Write a probability${advice(word) ?? " from 0% to 100%"}.` };
+}
+
+/** A fraction leaves it open whether the input is missing. */
+function yesNoChances({ hasMissing, prior: [no, , missing] }, yes) {
+  if (!hasMissing) return [1 - yes, yes];
+  const share = yes === 0 ? 0 : no + missing ? missing / (no + missing) : 0.5;
+  return [(1 - yes) * (1 - share), yes, (1 - yes) * share];
 }
 
 function numberIn(word) {

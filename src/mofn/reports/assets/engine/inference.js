@@ -21,10 +21,10 @@ class Inference {
     this.logFits.delete(input);
     this.cachedWeights = null;
     if (!input.byProfile) return this.runs.forEach((run) => run.set(input, given));
-    // Evidence outweighs an overall prior of 0, and then favours no profile.
-    const joints = input.byProfile.map((within) =>
-      given.map((q, state) => (input.prior[state] ? (q * within[state]) / input.prior[state] : q)),
-    );
+    // Evidence outweighs a prior that is declared as 0, and then favours no profile.
+    const ratio = (within, state) =>
+      input.prior[state] ? within[state] / input.prior[state] : Number(input.unseen[state]);
+    const joints = input.byProfile.map((within) => given.map((q, i) => q * ratio(within, i)));
     joints.forEach((joint, k) => this.runs[k].set(input, sumOf(joint) ? normalised(joint) : given));
     if (evidence) this.logFits.set(input, joints.map(sumOf).map(Math.log));
   }

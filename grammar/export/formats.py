@@ -1,5 +1,0 @@
-"""Moved to `grammar.formats`."""
-
-from mofn.grammar.formats import WRITERS, export
-
-__all__ = ["WRITERS", "export"]
