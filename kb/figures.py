@@ -1,16 +1,23 @@
-"""The comments that open a fitted base, and telling when its rules have since been edited."""
+"""A fitted base's figures: in words above it, as data below it, and void once it is edited.
+
+Both are comments, so a file of any format can carry them.
+"""
 
 from __future__ import annotations
 
+import json
 import zlib
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from mofn.kb.formula import renamed
+from mofn.kb.score import Quality, Score
 from mofn.kb.spelling import spell_formula
 from mofn.kb.statements import Comment, Rule, Statement
 
 _STAMP = "The figures are for the rules with the checksum "
+_RECORD = "mofn.figures "
+_RECORDED = (int, float, str, dict, Quality)
 _UNSTAMPED = ("Extracted by ", "Refined from a theory: ")  # as version 0.1 opened its figures
 _STALE = Comment(
     "OUT OF DATE: the rules were edited after the figures in this file were measured. "
@@ -25,18 +32,46 @@ def summary_of(statements: Sequence[Statement]) -> list[str]:
     return [line for line in lines if not line.startswith(_STAMP)]
 
 
-def with_summary(lines: Iterable[str], statements: Sequence[Statement]) -> list[Statement]:
-    """The statements under these lines of figures, stamped with a checksum of the rules."""
-    return [*map(Comment, [*lines, _stamp(statements)]), Comment(), *statements]
+def figures_of(statements: Sequence[Statement]) -> Score | None:
+    """The recorded figures; None if there are none, or they are out of date or damaged."""
+    records = [s.text for s in statements if isinstance(s, Comment) and is_record(s)]
+    if not records or not any(map(_is_stamp, statements)) or is_stale(statements):
+        return None
+    try:
+        fields = json.loads(str(records[0]).removeprefix(_RECORD))
+        return Score(**fields | {"baseline": (own := fields.get("baseline")) and Quality(**own)})
+    except (AttributeError, RecursionError, TypeError, ValueError):
+        return None
+
+
+def is_record(statement: Statement) -> bool:
+    """Whether this is the comment that holds the figures for programs, and is not for people."""
+    return isinstance(statement, Comment) and (statement.text or "").startswith(_RECORD)
+
+
+def is_stale(statements: Sequence[Statement]) -> bool:
+    """Whether the statements of a base have been edited since its figures were measured."""
+    return any(isinstance(s, Comment) and s == _STALE for s in statements)
+
+
+def with_summary(
+    lines: Iterable[str], statements: Sequence[Statement], figures: Score | None
+) -> list[Statement]:
+    """The statements between these lines and the record, stamped with a checksum of the rules."""
+    stamped = [*map(Comment, [*lines, _stamp(statements)]), Comment(), *statements]
+    if figures is None:
+        return stamped
+    fields = {name: x for name, x in vars(figures).items() if isinstance(x, _RECORDED)}
+    return [*stamped, Comment(), Comment(_RECORD + json.dumps(fields, default=vars))]
 
 
 def without_summary(statements: Sequence[Statement]) -> list[Statement]:
-    """The statements without the figures that a fit put above them."""
+    """The statements without the figures that a fit put around them."""
     end = next((i + 1 for i, s in enumerate(statements) if _is_stamp(s)), 0)
     if not end and (lines := summary_of(statements)) and lines[0].startswith(_UNSTAMPED):
         end = len(lines)
     end += bool(end) and statements[end : end + 1] == (Comment(),)
-    return list(statements[end:])
+    return [s for s in statements[end:] if not is_record(s)]
 
 
 def flagged_if_stale(statements: tuple[Statement, ...]) -> tuple[Statement, ...]:

@@ -203,3 +203,11 @@ def test_dates_as_text_and_rising_ids_are_left_out():
     )
     ignored = [r.column for r in prepare(table, "risk").columns if r.variable is None]
     assert ignored == ["id", "day", "PID"]
+
+
+@pytest.mark.parametrize("target", ["last", 6, "Risk"])
+def test_every_function_reads_a_path_and_a_target_alike(csv, kb, target):
+    table = mofn.read_table(csv)
+    assert mofn.score(kb, csv, target=target).log_loss == mofn.score(kb, table).log_loss
+    assert mofn.refit(kb, csv, target, profiles=0) == mofn.refit(kb, table, profiles=0)
+    assert prepare(table, target).task.output == prepare(table.iloc[:, :5], table.risk).task.output

@@ -3,60 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
 from mofn.engine.data.cells import one_or_several, value_index
 from mofn.engine.data.encoder import Encoder
+from mofn.engine.data.labelled import Weights as Weights
+from mofn.engine.data.labelled import checked_weights as checked_weights
+from mofn.engine.data.labelled import labelled_rows
 from mofn.engine.data.names import columns_named
 from mofn.engine.data.rows import GAP_READINGS, Gaps, Rows, as_table
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.variables import Category, Output, finite
 
-Weights = str | ArrayLike
 ClassWeight = str | Mapping[object, float]
 Cuts = Mapping[str, Iterable[float]]
-_Rows = TypeVar("_Rows", bound=Rows)
 
 
-def split_weights(
-    rows: _Rows, sample_weight: Weights | None
-) -> tuple[_Rows | pd.DataFrame, Floats]:
+def split_weights(rows: Rows, sample_weight: Weights | None) -> tuple[Rows, Floats]:
     """The rows without their column of weights, if one is named, and each row's weight."""
-    table = as_table(rows)
-    if not isinstance(sample_weight, str):
-        return rows, checked_weights(
-            sample_weight, [*np.shape(rows if table is None else table), 0][0]
-        )
-    if table is None:
-        raise MofnError("sample_weight names a column, but the rows' columns have no names.")
-    place = list(map(str, table.columns)).index(columns_named(table.columns, sample_weight)[0])
-    weights = checked_weights(table.iloc[:, place], len(table))
-    return table.drop(columns=[table.columns[place]]), weights
-
-
-def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
-    """One weight for each row, scaled up if need be so that a row is at least one on the mean."""
-    if sample_weight is None:
-        return np.ones(rows)
-    try:
-        weights = np.array(sample_weight, np.float64)
-    except (TypeError, ValueError) as error:
-        raise MofnError(f"sample_weight must be numbers: {error}.") from None
-    if weights.shape != (rows,):
-        raise MofnError(f"sample_weight has the shape {weights.shape}, for {rows:,} rows.")
-    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
-        raise MofnError(
-            f"sample_weight must be 0 or more on every row, but is {weights[bad][0]:g} on row "
-            f"{bad.argmax() + 1:,}."
-        )
-    if not weights.any():
-        raise MofnError("sample_weight must not be zero on all the rows.")
-    return weights / min(float(weights[weights > 0].mean()), 1)
+    found = labelled_rows(rows if (table := as_table(rows)) is None else table, None, sample_weight)
+    return found.rows, found.weights
 
 
 def class_weights(

@@ -5,13 +5,15 @@ from __future__ import annotations
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from mofn.engine.data.gaps import impute_mean
 from mofn.engine.fitting.selection import Size
-from mofn.engine.measures.answers import fidelities
+from mofn.engine.measures.answers import Conclusion
+from mofn.engine.measures.fidelity import fidelity
 from mofn.engine.measures.firings import Firings, as_rows, pooled, unit_firings
-from mofn.engine.measures.quality import USELESS, Quality, beats, comparison
+from mofn.engine.measures.quality import comparison
 from mofn.engine.measures.roles import Roles
 from mofn.engine.models.labels import OwnAccuracy
 from mofn.engine.networks.network import Network
@@ -20,6 +22,7 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnWarning, counted, listed, quoted
 from mofn.kb.figures import with_summary
 from mofn.kb.formula import FALSE, TRUE
+from mofn.kb.score import USELESS, Score, is_useless
 from mofn.kb.spelling import spell_name
 
 _MOST_ROWS = 10_000
@@ -60,37 +63,32 @@ class Evaluation:
     """Rules, their network and the class frequencies against the labels of some rows.
 
     Attributes:
-        fidelity: the share of the rows on which the rules give the network's answer.
+        scores: of the `rules`, the `network` or both, in that order.
         never_given: classes that some rows have, but the rules give to none.
     """
 
-    rows: int
+    scores: dict[str, Score]
     set_aside: bool
     weighted: bool
-    baseline: Quality
-    network: Quality | None = None
-    rules: Quality | None = None
-    hard_accuracy: float | None = None
-    fidelity: float | None = None
     never_given: tuple[str, ...] = ()
 
     @property
-    def is_useless(self) -> bool:
-        """Whether the rules do no better than the class frequencies."""
-        return self.rules is not None and not beats(self.rules, self.baseline)
+    def figures(self) -> Score:
+        which = "rows set aside" if self.set_aside else "training rows (optimistic)"
+        first = next(iter(self.scores.values()))
+        return replace(first, measured_on=which + (", weighted" if self.weighted else ""))
 
     def lines(self) -> Iterator[str]:
-        which = "rows set aside" if self.set_aside else "training rows (optimistic)"
-        yield f"On the {self.rows:,} {which}{', weighted' if self.weighted else ''}:"
-        columns = {"rules": self.rules, "network": self.network, "baseline": self.baseline}
-        yield from _aligned(comparison({name: own for name, own in columns.items() if own}))
+        figures = self.figures
+        assert figures.baseline is not None
+        yield f"On the {figures.rows:,} {figures.measured_on}:"
+        yield from _aligned(comparison({**self.scores, "baseline": figures.baseline}))
         yield "  The baseline answers with the class frequencies."
-        if self.hard_accuracy is not None:
-            fidelity = (
-                "" if self.fidelity is None else f" Fidelity to the network is {self.fidelity:.3f}."
-            )
-            yield f"  Read hard, the rules' accuracy is {self.hard_accuracy:.3f}.{fidelity}"
-        if self.never_given and not self.is_useless:
+        if "rules" in self.scores:
+            fidelity = figures.fidelity
+            said = "" if fidelity is None else f" Fidelity to the network is {fidelity:.3f}."
+            yield f"  Read hard, the rules' accuracy is {figures.hard_accuracy:.3f}.{said}"
+        if self.never_given and not is_useless(figures):
             yield f"  No row's likeliest class is {listed(self.never_given)}."
 
 
@@ -118,18 +116,29 @@ class FitReport:
     scale: float | None = None
 
     def above(self, kb: KnowledgeBase) -> KnowledgeBase:
-        """The base under these figures, as comments."""
-        return KnowledgeBase(with_summary(self._lines(kb), kb.statements))
-
-    def warn(self) -> None:
-        if self.evaluation and self.evaluation.is_useless:
+        """The base with these figures. If they show it to be useless, that is a warning too."""
+        figures = self._figures(kb)
+        profiles = f", {counted(len(kb.profiles), 'profile')}" if kb.profiles else ""
+        lines = [f"{self.origin}: {size_of(kb)}{profiles}."]
+        if figures and is_useless(figures):
             warnings.warn(USELESS, MofnWarning, stacklevel=3)
+            lines.append(f"Warning: {USELESS}")
+        return KnowledgeBase(with_summary([*lines, *self._lines(kb)], kb.statements, figures))
+
+    def _figures(self, kb: KnowledgeBase) -> Score | None:
+        if self.evaluation:
+            return self.evaluation.figures
+        if self.fidelity:
+            graded, hard, rows, made_up = self.fidelity
+            which = f"{'made-up rows' if made_up else 'rows'} that the fit never saw"
+        elif self.units and self.units.fidelities:
+            (graded, hard), rows, which = self.units.fidelities, self.units.rows, self.units.which
+        else:
+            return None
+        size = kb.literal_count
+        return Score(rows, 0, size, fidelity=graded, hard_fidelity=hard, measured_on=which)
 
     def _lines(self, kb: KnowledgeBase) -> Iterator[str]:
-        profiles = f", {counted(len(kb.profiles), 'profile')}" if kb.profiles else ""
-        yield f"{self.origin}: {size_of(kb)}{profiles}."
-        if self.evaluation and self.evaluation.is_useless:
-            yield f"Warning: {USELESS}"
         for column, predicts in self.leaks:
             why = (
                 "alone predicts the target almost perfectly"
@@ -197,8 +206,12 @@ def unit_agreement(
     firings = unit_firings(kb, network, inputs)
     hidden = network.unit_names[:-1] if network.is_classifier else network.unit_names
     layers = [pooled(firings[name] for name in names) for names in hidden]
-    rows = as_rows(kb, network, inputs)
-    answers = fidelities(kb, network, inputs, rows) if network.is_classifier else ()
+    answers = []
+    if network.is_classifier:
+        conclusion, rows = Conclusion.like(kb, network.output), as_rows(kb, network, inputs)
+        best = network.forward(impute_mean(inputs))[-1].argmax(axis=1)
+        theirs = {conclusion.name: conclusion.coded(network.class_names, "classes")[best]}
+        answers = [fidelity(kb, rows, theirs, hard=h, gaps="auto") for h in (False, True)]
     return UnitAgreement(layers, answers, len(inputs), which)
 
 

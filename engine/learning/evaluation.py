@@ -1,73 +1,80 @@
-"""Measuring a network and rules on the rows set aside or, without any, on the training rows."""
+"""Measuring a network and rules on labelled rows, and looking for leaks that would flatter them."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from mofn.engine.data.encoder import Encoder
-from mofn.engine.data.sampling import MOST_CELLS, Sample
-from mofn.engine.extraction.summary import Evaluation
-from mofn.engine.inference.batch import infer_table
+from mofn.engine.data.encoder import States
+from mofn.engine.data.sampling import MOST_CELLS
+from mofn.engine.extraction.summary import Evaluation, Leak
 from mofn.engine.learning.examples import Examples
-from mofn.engine.measures.quality import baseline, quality
+from mofn.engine.measures.answers import Conclusion, Labels
+from mofn.engine.measures.quality import Results
 from mofn.engine.networks.network import Network
-from mofn.engine.numeric import Floats, totals
+from mofn.engine.numeric import Indices
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.variables import Number
+
+_FEWEST_ROWS = 50
+_ERRORS_LEFT = 0.08  # of those of always answering with the commonest class
+_CORRELATION = 0.95
 
 
 def evaluate(examples: Examples, network: Network, kb: KnowledgeBase | None = None) -> Evaluation:
-    """The figures of the network, of the rules as they will be saved, and of the baseline."""
-    assert examples.output is not None
-    encoder, classes = examples.encoder, examples.output.values
+    """The figures on the rows set aside or, without any, on the training rows."""
+    task, encoder, training = examples.task, examples.encoder, examples.sample
+    assert task is not None
     which = examples.aside if len(examples.aside) else examples.training
-    sample = examples.rows(which[:: -(-len(which) * len(encoder.keys) * 4 // MOST_CELLS)])
-    sample = sample.with_class_weights(examples.by_class)
-    labels, weights = sample.labels, sample.weights
-    frequencies = totals(examples.sample.labels, examples.sample.weights, len(classes))
-    theirs = network.forward(encoder.columns(sample.states))[-1]
-    found = Evaluation(
-        rows=len(sample),
-        set_aside=bool(len(examples.aside)),
-        weighted=bool(np.ptp(weights)),
-        baseline=baseline(frequencies, labels, weights, classes),
-        network=quality(theirs, labels, weights, classes),
-    )
+    which = which[:: -(-len(which) * len(encoder.keys) * 4 // MOST_CELLS)]
+    weights = examples.weights[which] * examples.by_class[task.labels[which]]
+    which, weights = which[weights > 0], weights[weights > 0]
+    chances = network.forward(encoder.columns(examples.states[which]))[-1]
+    labels, best = task.labels[which], chances.argmax(axis=1)
+    theirs = task.score(Results(task.output, labels, weights, chances, best, best), 0, training)
+    found = Evaluation({"network": theirs}, bool(len(examples.aside)), bool(np.ptp(weights)))
     if kb is None:
         return found
-    rows, rules = as_evidence(kb, encoder, sample), without_constraints(kb)
-    graded, hard = (
-        infer_table(rules, rows, hard=h, atoms=examples.output.atoms).to_numpy()
-        for h in (False, True)
+    conclusion = Conclusion(without_constraints(kb), task.output.name)
+    results = Labels(conclusion, labels).results(examples.table.iloc[which], weights)
+    ours = replace(
+        task.score(results, kb.literal_count, training),
+        network_accuracy=theirs.accuracy,
+        fidelity=float(np.average(results.answers == best, weights=weights)),
     )
-    fidelity = np.average(graded.argmax(axis=1) == theirs.argmax(axis=1), weights=weights)
-    return replace(with_rules(found, graded, hard, sample, classes), fidelity=float(fidelity))
-
-
-def with_rules(
-    found: Evaluation, graded: Floats, hard: Floats, sample: Sample, classes: tuple[str, ...]
-) -> Evaluation:
-    """Add the figures of rules that give these probabilities, graded and read hard."""
-    never = np.setdiff1d(sample.labels[sample.labels >= 0], graded.argmax(axis=1))
-    return replace(
-        found,
-        rules=quality(graded, sample.labels, sample.weights, classes),
-        hard_accuracy=float(
-            np.average(hard.argmax(axis=1) == sample.labels, weights=sample.weights)
-        ),
-        never_given=tuple(classes[index] for index in never),
-    )
-
-
-def as_evidence(kb: KnowledgeBase, encoder: Encoder, sample: Sample) -> pd.DataFrame:
-    """Rows of an encoder's states, as a table of those atoms that the base declares."""
-    keys = np.array(encoder.keys, object)[encoder.has_column]
-    return pd.DataFrame(encoder.evidence(sample.states), columns=keys, copy=False)[list(kb.inputs)]
+    return replace(found, scores={"rules": ours} | found.scores, never_given=results.never_given)
 
 
 def without_constraints(kb: KnowledgeBase) -> KnowledgeBase:
     """The base without `prefer` and `require`, which some real rows might break."""
     constraints = set(kb.constraints)
     return KnowledgeBase(s for s in kb.statements if s not in constraints) if constraints else kb
+
+
+def possible_leaks(examples: Examples) -> list[Leak]:
+    """The columns that alone predict the target almost perfectly, or that follow the row order."""
+    rows, leaks = examples.training, []
+    labels, variables = examples.labels[rows], examples.encoder.variables
+    if len(rows) < _FEWEST_ROWS or len(variables) < 2:
+        return []
+    usual_errors = len(rows) - np.bincount(labels).max()
+    for variable, states in zip(variables, examples.states[rows].T, strict=True):
+        known = states >= 0
+        if _errors(states.astype(np.intp) + 1, labels) <= _ERRORS_LEFT * usual_errors:
+            leaks.append(Leak(variable.name, predicts=True))
+        elif isinstance(variable, Number) and _follows(states[known], rows[known]):
+            leaks.append(Leak(variable.name, predicts=False))
+    return leaks
+
+
+def _follows(states: States, places: Indices) -> bool:
+    return len(np.unique(states)) > 3 and abs(np.corrcoef(states, places)[0, 1]) > _CORRELATION
+
+
+def _errors(groups: Indices, labels: Indices) -> int:
+    """Of answering with each group's commonest class. A row alone in its group proves nothing."""
+    classes = labels.max() + 1
+    counts = np.bincount(groups * classes + labels, minlength=(groups.max() + 1) * classes)
+    commonest = counts.reshape(-1, classes).max(axis=1)
+    return int(len(labels) - commonest[commonest > 1].sum())

@@ -7,29 +7,24 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from mofn.engine.data.augmentation import without_telling_gaps
 from mofn.engine.data.cells import one_or_several
-from mofn.engine.data.columns import FEW_VALUES, Cells
-from mofn.engine.data.controls import (
-    ClassWeight,
-    Cuts,
-    Weights,
-    class_weights,
-    given_cuts,
-    given_gaps,
-    split_weights,
-)
+from mofn.engine.data.columns import Cells
+from mofn.engine.data.controls import ClassWeight, Cuts, class_weights, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.dummies import dummy_atoms
 from mofn.engine.data.encoder import Encoder, States
 from mofn.engine.data.encoding import ColumnEncoding, EncodingHints, Kind, encode_table
+from mofn.engine.data.labelled import Column, Weights, is_name, labelled_rows
 from mofn.engine.data.names import Names, columns_named
-from mofn.engine.data.rows import Gaps
+from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.data.sampling import Sample, set_aside
+from mofn.engine.learning.task import Task
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import (
@@ -49,7 +44,6 @@ Columns = str | int | Iterable[str | int]
 ALL = "all"
 HOLDOUT = 0.2
 FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they would tell
-MAX_CLASSES = 1_000
 MAX_ATOMS = 50_000
 
 
@@ -58,23 +52,27 @@ class Examples:
     """The rows of a table as an encoder's states.
 
     Attributes:
-        labels: each row's place among the output's values; -1 if it has none.
+        table: the cells, in those columns that are read.
+        task: None if there is no target.
         weights: each row's sample weight.
         by_class: the class weights.
         training, aside: the rows to learn from and those to measure on.
     """
 
+    table: pd.DataFrame
     encoder: Encoder
     states: States
     columns: list[ColumnEncoding]
-    output: Output | None
-    labels: Indices
+    task: Task | None
     weights: Floats
     by_class: Floats
     training: Indices
     aside: Indices
-    target_remark: str
     seed: int
+
+    @property
+    def labels(self) -> Indices:
+        return self.task.labels if self.task else np.zeros(len(self.weights), np.intp)
 
     def rows(self, which: Indices) -> Sample:
         """These rows with their sample weights."""
@@ -94,8 +92,8 @@ class Examples:
 
 
 def prepare(
-    table: pd.DataFrame,
-    target: str | int | None,
+    rows: Rows,
+    target: Column | None,
     *,
     categories: Columns = (),
     numbers: Columns = (),
@@ -110,21 +108,24 @@ def prepare(
 ) -> Examples:
     """Split a table and encode its columns. No label of a row set aside steers the encoding."""
     check_whole(seed, "seed", 0)
-    table, weights = split_weights(table, sample_weight)
-    kept = (weights > 0) & table.notna().any(axis=1).to_numpy()
-    columns, weights = _columns(table if kept.all() else table[kept]), weights[kept]
+    whole = _frame(rows)
+    if target is not None and not is_name(target):
+        whole, target = _with_labels(whole, labelled_rows(whole, target).label_column)
+    given = labelled_rows(whole, None, sample_weight)
+    table = cast("pd.DataFrame", given.rows)
+    name = None if target is None else str(labelled_rows(table, target).label_column.name)
+    kept = (given.weights > 0) & table.notna().any(axis=1).to_numpy()
+    table, weights = (table if kept.all() else table[kept]), given.weights[kept]
+    columns = _columns(table := table.reset_index(drop=True))
     own_cuts = given_cuts(cuts, columns)
     numeric = [*one_or_several(() if numbers is None else numbers), *own_cuts]
     named, rest = _asked_kinds(
         columns, {"category": categories, "number": numeric, "ignored": ignore}
     )
-    for name in (name for name, kind in named.items() if kind == "category"):
-        columns[name] = replace(columns[name], as_written=True)
+    columns |= {n: replace(columns[n], as_written=True) for n in named if named[n] == "category"}
     asked_gaps = given_gaps(columns, gaps)
-    output, labels, remark = None, np.zeros(len(weights), np.intp), ""
-    if target is not None:
-        cells = columns.pop(_one_column(columns, target))
-        output, labels, remark = _output(cells), cells.value_indices, "; ".join(cells.respellings)
+    task = None if name is None else Task.of(columns.pop(name))
+    output, labels = (task.output, task.labels) if task else (None, np.zeros(len(table), np.intp))
     share = 0 if output is None else _share_aside(holdout, labels)
     training, aside = set_aside(labels, share, np.random.default_rng(seed))
     asked = {*rest, *named, *(() if isinstance(gaps, str) else asked_gaps)}
@@ -132,8 +133,8 @@ def prepare(
     grouped = declare(list(atoms.values()))
     names = [*(name for name in columns if name not in atoms), *(v.name for v in grouped)]
     declared, concepts = ({}, []) if theory is None else _in_theory(theory, names)
-    given = {variable.name for variable in declared.values()}
-    unseen = [v for v in theory.input_variables if v.name not in given] if theory else []
+    seen = {variable.name for variable in declared.values()}
+    unseen = [v for v in theory.input_variables if v.name not in seen] if theory else []
     hints = EncodingHints(
         training, labels[training], weights[training], rest | named, own_cuts, asked_gaps, declared
     )
@@ -144,9 +145,28 @@ def prepare(
     encodings += [ColumnEncoding(name, None, remark="the theory derives it") for name in concepts]
     _check(encoder, output, encodings, {} if isinstance(gaps, str) else asked_gaps)
     by_class = class_weights(class_weight, output, labels[training], weights[training])
+    unread = {own.column for own in encodings if own.variable is None} | {name}
+    table = table.loc[:, [str(label) not in unread for label in table.columns]]
     return Examples(
-        encoder, states, encodings, output, labels, weights, by_class, training, aside, remark, seed
+        table, encoder, states, encodings, task, weights, by_class, training, aside, seed
     )
+
+
+def _frame(rows: Any) -> pd.DataFrame:
+    if (frame := as_table(rows)) is not None:
+        return frame
+    try:
+        return pd.DataFrame(rows.toarray() if hasattr(rows, "toarray") else rows).add_prefix("x")
+    except (TypeError, ValueError):
+        raise MofnError(f"Expected a DataFrame, an array or a path, not {quoted(rows)}.") from None
+
+
+def _with_labels(table: pd.DataFrame, labels: pd.Series[Any]) -> tuple[pd.DataFrame, str]:
+    """The table with the labels as a last column, and the name of that."""
+    name = labels.name if isinstance(labels.name, str) else "class"
+    while name in table.columns:
+        name += "_"
+    return table.assign(**{name: labels.array}), name
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Cells]:
@@ -156,7 +176,6 @@ def _columns(table: pd.DataFrame) -> dict[str, Cells]:
         raise MofnError(f"The table has two columns named {quoted(twice)}.")
     if len(table) < 2:
         raise MofnError(f"Learning needs at least two rows, and the table has {len(table)}.")
-    table = table.reset_index(drop=True)
     return {
         name: Cells(name, column) for name, (_, column) in zip(names, table.items(), strict=True)
     }
@@ -167,13 +186,6 @@ def _dummies(table: pd.DataFrame, free: Collection[str]) -> dict[str, str]:
     atoms = dummy_atoms(table)
     spoken_for = {split_key(atom)[0] for column, atom in atoms.items() if column not in free}
     return {column: atom for column, atom in atoms.items() if split_key(atom)[0] not in spoken_for}
-
-
-def _one_column(columns: Iterable[str], wanted: object) -> str:
-    name, *others = columns_named(columns, str(wanted))
-    if others:
-        raise MofnError(f"Expected one column, not {listed([name, *others])}.")
-    return name
 
 
 def _asked_kinds(
@@ -191,24 +203,6 @@ def _asked_kinds(
                 if kinds.setdefault(name, kind) != kind:
                     raise MofnError(f"{quoted(name)} cannot be both {kinds[name]} and {kind}.")
     return kinds, rest
-
-
-def _output(cells: Cells) -> Output:
-    count, rows = len(cells.values), sum(cells.values.values())
-    if count < 2:
-        has = f"is always {quoted(next(iter(cells.values)))}" if count else "is empty"
-        raise MofnError(
-            f"The target {quoted(cells.name)} {has}, and there is nothing to learn from one class."
-        )
-    fractions = cells.is_numeric and bool(np.nansum(cells.numbers % 1))
-    if count > FEW_VALUES and (fractions or count > rows / 3) and not cells.is_declared_category:
-        raise MofnError(
-            f"The target {quoted(cells.name)} has {count:,} values in {rows:,} rows, and mofn "
-            "learns classes. Choose another column, or group the values, such as low and high."
-        )
-    if count > MAX_CLASSES:
-        raise LimitError(f"The target has more than the limit of {MAX_CLASSES:,} classes.")
-    return Output(cells.name, list(cells.values))
 
 
 def _share_aside(holdout: float | None, labels: Indices) -> float:

@@ -6,21 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from mofn.engine.data.controls import ClassWeight, Weights, class_weights, split_weights
+from mofn.engine.data.controls import ClassWeight, class_weights
 from mofn.engine.data.encoder import Encoder
+from mofn.engine.data.labelled import Column, Weights
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import Evaluation, FitReport
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.learning.evaluation import as_evidence, with_rules, without_constraints
-from mofn.engine.measures.answers import UNDECLARED, split_labels
-from mofn.engine.measures.quality import baseline
-from mofn.engine.measures.support import with_support
-from mofn.engine.numeric import totals
+from mofn.engine.learning.evaluation import without_constraints
+from mofn.engine.measures.answers import UNDECLARED, labelled_for
+from mofn.engine.measures.support import with_training_support
 from mofn.engine.theory.refitting import refitted
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, listed, quoted
@@ -33,26 +31,20 @@ from mofn.kb.variables import Input
 def refit_base(
     kb: KnowledgeBase,
     rows: Rows,
-    target: str | ArrayLike | None,
+    target: Column | None,
     options: FitOptions,
     *,
     sample_weight: Weights | None,
     class_weight: ClassWeight | None,
     gaps: Gaps,
-) -> tuple[KnowledgeBase, FitReport]:
-    """The base with new numbers, and its figures on these rows."""
-    rows, labels = split_labels(kb, rows, target)
+) -> KnowledgeBase:
+    """The base with new numbers, under its figures on these rows."""
+    read, labels = labelled_for(kb, rows, target, sample_weight)
     if labels is None and kb.output_variables:
         names = listed(output.name for output in kb.output_variables)
         raise MofnError(f"No column is named {names}. Name the column of labels as the target.")
-    rows, weights = split_weights(rows, sample_weight)
-    if labels is not None:
-        labels.check_count(len(weights))
-    rng, encoder, table = (
-        np.random.default_rng(options.seed),
-        Encoder(kb.input_variables),
-        as_table(rows),
-    )
+    rows, weights, table = read.rows, read.weights, as_table(read.rows)
+    rng, encoder = np.random.default_rng(options.seed), Encoder(kb.input_variables)
     if table is None:
         states = encoder.read(atom_matrix(encoder.variables, rows, gaps=gaps))
     else:
@@ -68,7 +60,9 @@ def refit_base(
     encoder = encoder.with_priors(given.states, given.weights)
     inputs = input_statements(kb.rules, encoder, given, options.profiles, rng)
     if labels is None:
-        return KnowledgeBase(_renewed(kb, {}, inputs)), FitReport("Priors and profiles refitted")
+        return FitReport("Priors and profiles refitted").above(
+            KnowledgeBase(_renewed(kb, {}, inputs))
+        )
     conclusion = labels.conclusion
     by_class = class_weights(class_weight, conclusion.output, given.labels, given.weights)
     sample = given.merged().with_class_weights(by_class).capped(len(encoder.keys), rng)
@@ -77,17 +71,13 @@ def refit_base(
     needed = without_constraints(kb).slice(conclusion.name)
     own = KnowledgeBase([*needed.output_variables, *needed.rules, *encoder.variables])
     kb = KnowledgeBase(_renewed(kb, refitted(own, encoder, sample, heads, rng), inputs))
-    evidence, classes = as_evidence(kb, encoder, sample), conclusion.output.values
-    truths = dict(zip(heads.output_keys, heads.of_labels(sample.labels), strict=True))
-    kb = with_support(kb, evidence, sample.weights, truths)
-    conclusion = replace(conclusion, kb=without_constraints(kb))
-    frequencies = totals(sample.labels, sample.weights, len(classes))
-    weighted = bool(np.ptp(given.weights) or np.ptp(by_class))
-    found = Evaluation(
-        len(given), False, weighted, baseline(frequencies, sample.labels, sample.weights, classes)
-    )
-    graded, hard = (conclusion.chances(evidence, hard=h) for h in (False, True))
-    return kb, FitReport("Refitted", evaluation=with_rules(found, graded, hard, sample, classes))
+    right = conclusion.output.atoms if is_output else ("", conclusion.name)
+    kb = with_training_support(kb, encoder, sample, right)
+    labels = replace(labels, conclusion=replace(conclusion, kb=without_constraints(kb)))
+    results = labels.results(rows, weights * by_class[codes], gaps)
+    scores, weighted = {"rules": results.score(kb.literal_count)}, bool(np.ptp(results.weights))
+    found = Evaluation(scores, False, weighted, results.never_given)
+    return FitReport("Refitted", evaluation=found).above(kb)
 
 
 def _renewed(

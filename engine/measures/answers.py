@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mofn.engine.data.cells import UndeclaredValueError, value_index
-from mofn.engine.data.gaps import impute_mean
+from mofn.engine.data.labelled import Column, Labelled, Weights, labelled_rows
 from mofn.engine.data.names import Names, output_names, warn_of_absent_inputs
 from mofn.engine.data.rows import Gaps, Rows, as_table, match_columns
 from mofn.engine.inference.batch import infer_table, predict
-from mofn.engine.networks.network import Network
+from mofn.engine.measures.quality import Results
 from mofn.engine.numeric import Floats
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import circuit_of
-from mofn.kb.errors import MofnError, listed, quoted, suggestion
+from mofn.kb.base import KnowledgeBase, checked_base
+from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.variables import Output
 
 UNLABELLED, UNDECLARED = -1, -2
@@ -34,7 +32,7 @@ class Conclusion:
     name: str
 
     @classmethod
-    def like(cls, kb: KnowledgeBase, name: str | None) -> Conclusion:
+    def like(cls, kb: KnowledgeBase, name: object) -> Conclusion:
         """The output or head of this name, or else the base's only conclusion."""
         derived = [*(output.name for output in kb.output_variables), *(r.key for r in kb.rules)]
         if name is not None and (found := Names(derived).find(name)):
@@ -60,15 +58,9 @@ class Conclusion:
         answers = predict(self.kb, rows, hard, target=self.name, gaps=gaps)
         return self.coded(answers, "answers")
 
-    def of_network(self, network: Network, inputs: Floats) -> Codes:
-        best: Codes = network.forward(impute_mean(inputs))[-1].argmax(axis=1)
-        return self.coded(network.class_names, "network's classes").take(best)
-
     def coded(self, labels: ArrayLike, what: str) -> Codes:
         """Labels as indices of values, `UNLABELLED` for a gap and `UNDECLARED` for any other."""
         output, cells = self.output, np.asarray(labels, dtype=object)
-        if cells.ndim != 1:
-            raise MofnError("The target must be a column's name, or one label for each row.")
         if not len(cells):
             raise MofnError("There are no rows.")
         which, distinct = pd.factorize(pd.Series(cells).astype(str).where(pd.notna(cells)))
@@ -99,43 +91,48 @@ class Labels:
     def accuracy(self, answers: Codes, weights: Floats | float = 1.0) -> float:
         return float(np.average(answers == self.codes, weights=self.known * weights))
 
-
-def fidelities(kb: KnowledgeBase, network: Network, inputs: Floats, rows: Rows) -> list[float]:
-    """The share of rows on which the base answers as the classifier does: graded, then hard."""
-    conclusion = Conclusion.like(kb, network.output)
-    theirs = conclusion.of_network(network, inputs)
-    return [float((conclusion.of_rules(rows, hard=h) == theirs).mean()) for h in (False, True)]
+    def results(self, rows: Rows, weights: Floats, gaps: Gaps = "auto") -> Results:
+        """What the rules say of those rows that have a label and a weight."""
+        conclusion = self.conclusion
+        answers, hard = (conclusion.of_rules(rows, hard=h, gaps=gaps) for h in (False, True))
+        chances = conclusion.chances(rows, gaps=gaps)
+        found = Results(conclusion.output, self.codes, weights, chances, answers, hard)
+        return found.take(self.known & (weights > 0))
 
 
 def split_labels(
-    kb: KnowledgeBase, rows: Rows, target: str | ArrayLike | None, *, needed: bool = True
+    kb: KnowledgeBase, rows: Rows, target: Column | None
 ) -> tuple[Rows, Labels | None]:
-    """The rows without their column of labels, and the labels if there are any.
+    given, labels = labelled_for(kb, rows, target)
+    return given.rows, labels
+
+
+def labelled_for(
+    kb: KnowledgeBase,
+    rows: Rows,
+    target: Column | None,
+    sample_weight: Weights | None = None,
+    *,
+    needed: bool = True,
+) -> tuple[Labelled, Labels | None]:
+    """`labelled_rows`, where the target is by default the column named after the conclusion.
 
     Labels for several conclusions are an error if labels are `needed`, and else left out.
     """
-    circuit_of(kb)  # refuses anything but a base
+    checked_base(kb)
+    own = []
     if (table := as_table(rows)) is not None:
         warn_of_absent_inputs(kb, table.columns)
-    if target is not None and not isinstance(target, str):
-        conclusion = Conclusion.like(kb, getattr(target, "name", None))
-        return rows, Labels(conclusion, conclusion.coded(target, "labels"))
-    wanted = output_names(kb) if target is None else [target]
-    if table is not None and len(labels := match_columns(output_names(kb), table)) > 1:
-        others = [column.name for name, column in labels.items() if name != target]
-        if target in labels or (target is None and not needed):
-            rows = table = table.drop(columns=others)
-    columns: dict[str, Any] = {} if table is None else match_columns(wanted, table)
-    if table is None or not columns:
-        if target is None:
-            return rows, None
-        nearest = suggestion(target, () if table is None else map(str, table.columns))
-        raise MofnError(f"The rows have no column {quoted(target)}.{nearest}")
-    if len(columns) > 1:
-        raise MofnError(f"The table has labels for {listed(columns, 4)}; name one as the target.")
-    [(name, column)] = columns.items()
-    conclusion = Conclusion.like(kb, name)
-    return table.drop(columns=[column.name]), Labels(conclusion, conclusion.coded(column, "labels"))
+        own = [str(column.name) for column in match_columns(output_names(kb), table).values()]
+    if target is None and len(own) > 1 and needed:
+        raise MofnError(f"The table has labels for {listed(own, 4)}; name one as the target.")
+    if target is None and len(own) == 1:
+        target = own[0]
+    given = labelled_rows(rows, target, sample_weight, ignore=own if len(own) > 1 else ())
+    if given.labels is None:
+        return given, None
+    conclusion = Conclusion.like(kb, given.label_column.name)
+    return given, Labels(conclusion, conclusion.coded(given.label_column, "labels"))
 
 
 def _code(output: Output, cell: object) -> int:

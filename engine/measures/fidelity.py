@@ -7,10 +7,9 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-import pandas as pd
 
 from mofn.engine.data.cells import spelled
-from mofn.engine.data.frames import from_pandas_like
+from mofn.engine.data.frames import select
 from mofn.engine.data.names import names_of, output_names
 from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.measures.answers import Codes, Conclusion
@@ -19,7 +18,7 @@ from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import Source
 from mofn.engine.networks.network import Network
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.figures import without_summary
+from mofn.kb.errors import MofnError
 from mofn.kb.variables import Number, column_atoms
 
 
@@ -32,13 +31,31 @@ def model_like(
     scale: float | None,
 ) -> Model:
     """The model, with whatever it leaves unnamed or open as the base has it."""
+
+    def given(rows: Rows) -> Model:
+        return _like(
+            kb, as_model(source, rows, preprocess=preprocess, classes=classes, scale=scale)
+        )
+
+    def agreement(rows: Rows) -> float:
+        try:
+            answers = model_answers(kb, given(rows))
+            return fidelity(kb, rows, answers, hard=False, gaps="auto") if answers else 0
+        except MofnError:
+            return -1
+
     if source.network and source.run is None and preprocess is None:
         source = replace(source, network=_named_like(kb, source.network))
-    elif source.columns is None and _is_fitted(kb) and (table := as_table(rows)) is not None:
-        rows = from_pandas_like(rows)(_ordered_like(kb, table))
-    model = as_model(source, rows, preprocess=preprocess, classes=classes, scale=scale)
+    elif source.columns is None and (order := _order_of_inputs(kb, rows)) != sorted(order):
+        # A model that knows no names goes by position. A fitted base has its inputs in that order,
+        # but one that was written by hand need not, so the answers decide.
+        rows = max(select(rows, order), rows, key=agreement)
+    return given(rows)
+
+
+def _like(kb: KnowledgeBase, model: Model) -> Model:
     heads, outputs = output_names(kb), kb.output_variables
-    if source.is_features and not outputs:
+    if model.source.is_features and not outputs:
         return model
     if not outputs and len(heads) == len(model.classes) and unit_names(model).isdisjoint(heads):
         model = replace(model, outputs=replace(model.outputs, multilabel=True))
@@ -86,22 +103,16 @@ def fidelity(
     return float(np.equal(ours, list(answers.values())).mean())
 
 
-def _is_fitted(kb: KnowledgeBase) -> bool:
-    return len(without_summary(kb.statements)) < len(kb.statements)
-
-
-def _ordered_like(kb: KnowledgeBase, table: pd.DataFrame) -> pd.DataFrame:
-    """The table with the inputs of a fitted base in their order, and the rest in their places.
-
-    A model that knows no names goes by position, and such a base records the order that it took.
-    """
+def _order_of_inputs(kb: KnowledgeBase, rows: Rows) -> list[int]:
+    """The places of the columns with the base's inputs in their order, and the rest unmoved."""
+    if (table := as_table(rows)) is None:
+        return []
     keys = (key for variable in kb.input_variables for key in (variable.name, *variable.atoms))
     rank = {key: place for place, key in enumerate(keys)}
     found = enumerate(names_of(kb).find_columns(table.columns))
     ranks = {place: rank[key] for place, key in found if key is not None and key in rank}
-    order = np.arange(table.shape[1])
-    order[list(ranks)] = sorted(ranks, key=ranks.__getitem__)
-    return table if (np.diff(order) > 0).all() else table.iloc[:, order]
+    moved = dict(zip(ranks, sorted(ranks, key=ranks.__getitem__), strict=True))
+    return [moved.get(place, place) for place in range(table.shape[1])]
 
 
 def _named_like(kb: KnowledgeBase, network: Network) -> Network:

@@ -6,14 +6,20 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
 
 from mofn.engine.measures import probability
 from mofn.engine.measures.counterparts import Counterpart, Counterparts, NoMeasureError
-from mofn.engine.measures.firings import Firings, unit_firings
+from mofn.engine.measures.fidelity import unit_names
+from mofn.engine.measures.firings import Firings, pooled, unit_firings
 from mofn.engine.measures.margins import margins
+from mofn.engine.models.model import Model
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats, rounded, rounded_prior
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.score import Score
 from mofn.kb.statements import Comment, Note, Rule, Statement
 
 SAMPLES = 20_000  # for standard errors of at most 0.004
@@ -70,6 +76,46 @@ def with_notes(
         remark = f"Firings in the notes are measured on all {len(inputs):,} given rows."
         statements.insert(statements.index(Comment()), Comment(remark))
     return KnowledgeBase(statements)
+
+
+def against_units(
+    found: Score, kb: KnowledgeBase, model: Model, measures: bool, seed: int
+) -> Score:
+    """Add how the rules that are named after units of a dense network fire with those."""
+    if not measures and unit_names(model).isdisjoint(rule.key for rule in kb.rules):
+        return found
+    dense = model.by_weights("measures")
+    network, inputs = dense.network, dense.rows.to_numpy()
+    firings = unit_firings(kb, network, inputs)
+    by_rule = paper_measures(kb, network, inputs, seed) if measures else {}
+    rules = rule_table(kb, firings, by_rule)
+    return replace(found, layers=_layer_table(kb, network, firings), rules=rules)
+
+
+def _layer_table(kb: KnowledgeBase, network: Network, firings: dict[str, Firings]) -> pd.DataFrame:
+    layers = []
+    for depth, names in enumerate(network.unit_names, start=1):
+        if heads := [name for name in names if name in firings]:
+            lengths = [len(rule.weights) for head in heads for rule in kb[head]]
+            rates = firing_measures(pooled(firings[head] for head in heads))
+            layers.append({"layer": depth, "rules": len(lengths), "literals": sum(lengths)} | rates)
+    return pd.DataFrame(layers)
+
+
+def rule_table(
+    kb: KnowledgeBase, firings: dict[str, Firings], measures: dict[Rule, Measures]
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "head": rule.key,
+            "confidence": rule.confidence,
+            "m": rule.m,
+            "literals": len(rule.weights),
+        }
+        | firing_measures(firings.get(rule.key))
+        | measures.get(rule, {})
+        for rule in kb.rules
+    )
 
 
 def _by_layer(kb: KnowledgeBase, network: Network) -> list[list[Counterpart]]:

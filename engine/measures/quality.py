@@ -4,45 +4,69 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from mofn.engine.numeric import Flags, Floats, Indices, softmax
-
-USELESS = "The rules' probabilities are no better than the class frequencies; do not rely on them."
+from mofn.engine.numeric import Flags, Floats, Indices, softmax, totals
+from mofn.kb.score import Quality as Quality
+from mofn.kb.score import Score
+from mofn.kb.variables import Output
 
 _LEAST_CHANCE = 1e-6
 _BINS = 10
 _ROWS_IN_A_BIN = 30
+_TITLES = {
+    "accuracy": "accuracy",
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "calibration_error": "calibration error",
+    "calibration_slope": "calibration slope",
+}
 
 
-@dataclass(frozen=True)
-class Quality:
-    """Probabilities against labels. A figure that the rows do not settle is None.
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What rules, or a network, say of some labelled rows.
 
     Attributes:
-        accuracy: the share of rows whose likeliest class is their label.
-        log_loss: the mean of -ln(the probability of the label), which counts as at least 1e-6.
-        auc: the area under the ROC curve; with more classes, the mean of each against the rest.
-        calibration_error: the mean gap between stated probability and observed frequency, in up to
-            ten bins of equal weight; with more than two classes, for the likeliest one.
-        calibration_slope: what the log-odds should be multiplied by. Below 1 they are too sure.
-        recall: for each class, the share of its rows that get it.
-
-    Example:
-        >>> import mofn
-        >>> rows = {"fever": [1, 1, 0, 0], "flu": [1, 0, 0, 0]}
-        >>> mofn.score(mofn.loads("2: flu <-> fever"), rows).baseline.recall
-        {'no': 1.0, 'yes': 0.0}
+        labels, answers, hard: indices of the output's values. A label below 0 is none of them.
+        chances: of shape (rows, values).
     """
 
-    accuracy: float
-    log_loss: float
-    auc: float | None
-    calibration_error: float
-    calibration_slope: float | None
-    recall: dict[str, float]
+    output: Output
+    labels: Indices
+    weights: Floats
+    chances: Floats
+    answers: Indices
+    hard: Indices
+
+    @property
+    def never_given(self) -> tuple[str, ...]:
+        """The values that some rows have, but that are the answer for none."""
+        never = np.setdiff1d(self.labels[self.labels >= 0], self.answers)
+        return tuple(self.output.values[index] for index in never)
+
+    def take(self, rows: Indices | Flags) -> Results:
+        arrays: dict[str, Any] = {
+            name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)
+        }
+        return replace(self, **{name: array[rows] for name, array in arrays.items()})
+
+    def score(self, literals: int, frequencies: Floats | None = None) -> Score:
+        """The figures. The baseline answers with `frequencies`; by default with these rows' own."""
+        labels, weights, classes = self.labels, self.weights, self.output.values
+        if frequencies is None:
+            frequencies = totals(labels.clip(0), weights * (labels >= 0), len(classes))
+        return Score(
+            len(labels),
+            len(labels),
+            literals,
+            hard_accuracy=float(np.average(self.hard == labels, weights=weights)),
+            baseline=baseline(frequencies, labels, weights, classes),
+            **vars(quality(self.chances, labels, weights, classes)),
+        )
 
 
 def quality(chances: Floats, labels: Indices, weights: Floats, classes: Sequence[str]) -> Quality:
@@ -84,16 +108,12 @@ def beats(rules: Quality, baseline: Quality) -> bool:
     return rules.log_loss <= 0.99 * baseline.log_loss or baseline.auc is None
 
 
-def comparison(columns: Mapping[str, Quality]) -> list[list[str]]:
+def comparison(columns: Mapping[str, Quality | Score]) -> list[list[str]]:
     """A table of text with a header, a row for each figure and a column for each of these."""
-    figures: dict[str, list[float | None]] = {
-        "accuracy": [q.accuracy for q in columns.values()],
-        "log-loss": [q.log_loss for q in columns.values()],
-        "AUC": [q.auc for q in columns.values()],
-        "calibration error": [q.calibration_error for q in columns.values()],
-        "calibration slope": [q.calibration_slope for q in columns.values()],
+    figures = {
+        title: [getattr(own, name) for own in columns.values()] for name, title in _TITLES.items()
     }
-    recalls = [q.recall for q in columns.values()]
+    recalls = [own.recall or {} for own in columns.values()]
     for label in sorted(recalls[0], key=recalls[0].__getitem__)[:_BINS]:
         figures[f"recall of {label}"] = [recall[label] for recall in recalls]
     texts = (

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Sequence
 
+import numpy as np
+import pandas as pd
+
+from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.rows import Rows
+from mofn.engine.data.sampling import Sample
 from mofn.engine.inference.batch import infer_table
 from mofn.engine.numeric import Floats, rounded_prior
 from mofn.kb.base import KnowledgeBase
@@ -43,6 +48,16 @@ def with_support(
         )
 
     return KnowledgeBase(noted(s) if isinstance(s, Rule) else s for s in kb.statements)
+
+
+def with_training_support(
+    kb: KnowledgeBase, encoder: Encoder, sample: Sample, heads: Sequence[str]
+) -> KnowledgeBase:
+    """`with_support` on rows of states, given the head that each label makes right."""
+    keys = np.array(encoder.keys, object)[encoder.has_column]
+    rows = pd.DataFrame(encoder.evidence(sample.states), columns=keys, copy=False)[list(kb.inputs)]
+    truths = {head: 1.0 * (sample.labels == index) for index, head in enumerate(heads)}
+    return with_support(kb, rows, sample.weights, truths)
 
 
 def _share(share: float) -> float:

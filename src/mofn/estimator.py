@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
@@ -21,13 +21,12 @@ from mofn.engine.data.frames import to_pandas
 from mofn.engine.data.names import names_of
 from mofn.engine.data.rows import Gaps, warn_of_undeclared
 from mofn.engine.extraction.assembly import ProfileCount
-from mofn.engine.extraction.options import FitOptions
 from mofn.engine.inference.batch import infer_table
-from mofn.engine.learning.examples import Columns, prepare
-from mofn.engine.learning.learn import learn_from
+from mofn.engine.learning.examples import Columns
 from mofn.kb.errors import MofnError
 from mofn.kb.variables import YesNo
 from mofn.kb.words import NO, TICKS, YES
+from mofn.learning import run_learning
 
 
 class _BadDataError(MofnError, ValueError):
@@ -115,35 +114,13 @@ class MofNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             MofnError: the data or an option cannot be used. It is a ValueError too.
         """
         with _bad_data():
-            table = self._table(X, reset=True)
-            target = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "class"
-            while target in table.columns:
-                target += "_"
-            labels = self._labels(y)
-            check_consistent_length(table, labels)
-            options = FitOptions(
-                max_literals=self.max_literals,
-                max_rule_literals=self.max_rule_literals,
-                max_weight=self.max_weight,
-                positive=self.positive,
-                increasing=self.increasing,
-                decreasing=self.decreasing,
-                profiles=self.profiles,
-                seed=self._seed(),
+            table, name = self._table(X, reset=True), getattr(y, "name", None)
+            options = self.get_params() | {"holdout": 0, "seed": self._seed()}
+            del options["random_state"]
+            target = pd.Series(self._labels(y), name=name)
+            learnt, _ = run_learning(
+                table=table, target=target, sample_weight=sample_weight, **options
             )
-            examples = prepare(
-                table.assign(**{target: labels}),
-                target,
-                categories=self.categories,
-                numbers=self.numbers,
-                cuts=self.cuts,
-                gaps=self.gaps,
-                sample_weight=sample_weight,
-                class_weight=self.class_weight,
-                holdout=0,
-                seed=options.seed,
-            )
-            learnt = learn_from(examples, options, hidden=self.hidden, epochs=self.epochs)
             self.kb_, self.network_ = learnt.kb, learnt.network
         return self
 

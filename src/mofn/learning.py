@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
-import pandas as pd
-from numpy.typing import ArrayLike
-
-from mofn.engine.data.cells import one_or_several
-from mofn.engine.data.controls import ClassWeight, Cuts, Weights
-from mofn.engine.data.rows import Gaps, Rows, as_table
+from mofn.engine.data.controls import ClassWeight, Cuts
+from mofn.engine.data.labelled import Column, Weights
+from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.extraction.assembly import ProfileCount
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.learning.examples import Columns, prepare
-from mofn.engine.learning.learn import learn_from, train_on
+from mofn.engine.learning.examples import Columns, Examples, prepare
+from mofn.engine.learning.learn import Learnt, learn_from, train_on
 from mofn.engine.learning.refit import refit_base
 from mofn.engine.networks.network import Network
 from mofn.grammar.parser import load
-from mofn.kb.base import KnowledgeBase, checked_base
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import MofnError
 from mofn.kb.files import StrPath
-from mofn.tables.reader import read_table
+from mofn.rows import opened
 
 
 def train(
     table: Rows | StrPath,
-    target: str | int | None = None,
+    target: Column | None = None,
     *,
     categories: Columns = (),
     numbers: Columns = (),
@@ -49,7 +46,7 @@ def train(
 
     Args:
         table: a DataFrame, the path of a table file, or an array, whose columns are `x0`, `x1`...
-        target: the column to predict, by name, by number from 1, or `first` or `last`.
+        target: the column to predict, by name, by number from 1, `first` or `last`; or the labels.
         categories: columns to read as categories whatever they hold, or `all`.
         numbers: columns to read as numbers, or `all`.
         ignore: columns to leave out.
@@ -78,34 +75,12 @@ def train(
         >>> train({"a": [0, 1, 1], "b": ["x", "y", "z"]}, hidden=2, epochs=1).inputs
         ('a', 'b=x', 'b=y', 'b=z')
     """
-    examples = prepare(
-        as_frame(table, target, categories, numbers),
-        target,
-        categories=categories,
-        numbers=numbers,
-        ignore=ignore,
-        cuts=cuts,
-        gaps=gaps,
-        sample_weight=sample_weight,
-        class_weight=class_weight,
-        holdout=holdout,
-        seed=seed,
-    )
-    trained, _ = train_on(
-        examples,
-        hidden=hidden,
-        epochs=epochs,
-        pretrain_epochs=pretrain_epochs,
-        sparsity=sparsity,
-        fan_in=fan_in,
-        progress=progress,
-    )
-    return trained.network
+    return run_training(**locals())[0]
 
 
 def learn(
     table: Rows | StrPath,
-    target: str | int,
+    target: Column,
     *,
     categories: Columns = (),
     numbers: Columns = (),
@@ -137,7 +112,7 @@ def learn(
 
     Args:
         table: a DataFrame, the path of a table file, or an array, whose columns are `x0`, `x1`...
-        target: the column to predict, by name, by number from 1, or `first` or `last`.
+        target: the column to predict, by name, by number from 1, `first` or `last`; or the labels.
         categories: columns to read as categories whatever they hold, or `all`.
         numbers: columns to read as numbers, or `all`.
         ignore: columns to leave out.
@@ -166,7 +141,7 @@ def learn(
         progress: whether to show a progress bar on a terminal.
 
     Returns:
-        A base that takes the table's raw rows. Its leading comments say how good it is.
+        A base that takes the table's raw rows. Its comments and its `figures` say how good it is.
 
     Raises:
         MofnError: the table has nothing to learn from, or a column or option cannot be read.
@@ -179,44 +154,13 @@ def learn(
         >>> learn(votes, target="passed", positive=True).rules[0].body
         MofN(2, a, b, c)
     """
-    if target is None:
-        raise MofnError("learn needs a target. Without one, use train and then extract.")
-    options = FitOptions(
-        method=method,
-        max_literals=max_literals,
-        max_rule_literals=max_rule_literals,
-        max_weight=max_weight,
-        positive=positive,
-        increasing=increasing,
-        decreasing=decreasing,
-        profiles=profiles,
-        seed=seed,
-        progress=progress,
-    )
-    start = theory if theory is None or isinstance(theory, KnowledgeBase) else load(theory)
-    examples = prepare(
-        as_frame(table, target, categories, numbers, kb=start),
-        target,
-        categories=categories,
-        numbers=numbers,
-        ignore=ignore,
-        cuts=cuts,
-        gaps=gaps,
-        sample_weight=sample_weight,
-        class_weight=class_weight,
-        holdout=holdout,
-        theory=start,
-        seed=seed,
-    )
-    return learn_from(
-        examples, options, theory=start, freeze=freeze, hidden=hidden, epochs=epochs
-    ).kb
+    return run_learning(**locals())[0].kb
 
 
 def refit(
     kb: KnowledgeBase,
     rows: Rows | StrPath,
-    target: str | ArrayLike | None = None,
+    target: Column | None = None,
     *,
     sample_weight: Weights | None = None,
     class_weight: ClassWeight | None = None,
@@ -254,28 +198,49 @@ def refit(
         a | b
     """
     options = FitOptions(profiles=profiles, seed=seed)
-    if isinstance(rows, str | os.PathLike):
-        rows = read_table(
-            rows, kb=checked_base(kb), categories=target if isinstance(target, str) else ()
-        )
-    renewed, report = refit_base(
+    rows = opened(rows, target, kb)
+    return refit_base(
         kb, rows, target, options, sample_weight=sample_weight, class_weight=class_weight, gaps=gaps
     )
-    report.warn()
-    return report.above(renewed)
 
 
-def as_frame(
-    table: Rows | StrPath, target: object, categories: Columns, numbers: Columns, **reading: Any
-) -> pd.DataFrame:
-    """A table to learn from. In a file, the target and the categories stay as they are written."""
-    if isinstance(table, str | os.PathLike):
-        written: list[Any] = [*one_or_several(categories), target]
-        return read_table(table, categories=written, numbers=numbers, **reading)
-    if (frame := as_table(table)) is not None:
-        return frame
-    try:
-        cells: Any = table
-        return pd.DataFrame(cells.toarray() if hasattr(cells, "toarray") else cells).add_prefix("x")
-    except (TypeError, ValueError):
-        raise MofnError(f"Expected a DataFrame, an array or a path, not {quoted(table)}.") from None
+def run_training(**options: Any) -> tuple[Network, Examples]:
+    """The pipeline behind `train` and its command."""
+    training = _taken(
+        options, "hidden", "epochs", "pretrain_epochs", "sparsity", "fan_in", "progress"
+    )
+    examples = _examples(**options)
+    return train_on(examples, **training)[0].network, examples
+
+
+def run_learning(
+    theory: KnowledgeBase | StrPath | None = None, **options: Any
+) -> tuple[Learnt, Examples]:
+    """The pipeline behind `learn`, its command and the estimators."""
+    if options["target"] is None:
+        raise MofnError("learn needs a target. Without one, use train and then extract.")
+    fitting = FitOptions(**_taken(options, *(field.name for field in fields(FitOptions))))
+    training = _taken(options, "hidden", "epochs", "freeze")
+    start = theory if theory is None or isinstance(theory, KnowledgeBase) else load(theory)
+    examples = _examples(theory=start, seed=fitting.seed, **options)
+    return learn_from(examples, fitting, theory=start, **training), examples
+
+
+def _examples(
+    table: Rows | StrPath,
+    target: Column | None,
+    reading: Mapping[str, Any] | None = None,
+    describe: Callable[[Examples], None] | None = None,
+    **options: Any,
+) -> Examples:
+    """Read and prepare a table. A command adds how to read a file, and tells how that went."""
+    kinds = {name: options[name] for name in ("categories", "numbers")}
+    rows = opened(table, target, options.get("theory"), **kinds, **reading or {})
+    examples = prepare(rows, target, **options)
+    if describe:
+        describe(examples)
+    return examples
+
+
+def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from mofn.cli.output import escape_controls, note, print_table
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from mofn.engine.data.encoding import ColumnEncoding
     from mofn.engine.extraction.summary import Evaluation
     from mofn.engine.learning.examples import Examples
+    from mofn.engine.learning.task import Task
 
 _KINDS = {YesNo: "yes/no", Category: "category", Number: "number", Output: "target"}
 _GAPS = {"unknown": ", unknown", "value": ", a fact of its own", "no": ", read as no"}
@@ -38,9 +38,9 @@ def describe(examples: Examples) -> None:
             listed.append(
                 (escape_controls(reading.column), kind, escape_controls(_detail(reading)))
             )
-    if examples.output:
-        classes = "; ".join(filter(None, [_classes(examples), examples.target_remark]))
-        listed.append((escape_controls(examples.output.name), "target", escape_controls(classes)))
+    if task := examples.task:
+        classes = "; ".join(filter(None, [_classes(task), task.remark]))
+        listed.append((escape_controls(task.output.name), "target", escape_controls(classes)))
     with redirect_stdout(sys.stderr):
         print_table(listed, indent=2)
     if len(examples.columns) > _MOST_LISTED:
@@ -48,7 +48,7 @@ def describe(examples: Examples) -> None:
         note(f"  In all: {totals}. --json lists every column.")
     if any(reading.is_guess for reading in examples.columns):
         note("To read a column another way, use --categories, --numbers or --ignore.")
-    if examples.target_remark or any(reading.is_respelled for reading in examples.columns):
+    if (task and task.remark) or any(reading.is_respelled for reading in examples.columns):
         note("To take a column's values exactly as they are written, name it in --categories.")
 
 
@@ -66,8 +66,8 @@ def as_json(examples: Examples) -> dict[str, Any]:
         for reading in examples.columns
     ]
     return {
-        "target": examples.output and examples.output.name,
-        "classes": examples.output and examples.output.values,
+        "target": examples.task and examples.task.output.name,
+        "classes": examples.task and examples.task.output.values,
         "rows": {"learnt_from": len(examples.training), "set_aside": len(examples.aside)},
         "columns": columns,
     }
@@ -75,12 +75,22 @@ def as_json(examples: Examples) -> dict[str, Any]:
 
 def measures_json(found: Evaluation) -> dict[str, Any]:
     """The accuracies side by side, and all the figures of the rules, network and baseline."""
-    accuracies = {
-        "commonest_class": found.baseline.accuracy,
-        "network_accuracy": found.network and found.network.accuracy,
-        "accuracy": found.rules and found.rules.accuracy,
+    figures, baseline = found.figures, found.figures.baseline
+    assert baseline is not None
+    own = dict.fromkeys(("rules", "network")) | {
+        title: {name: getattr(score, name) for name in vars(baseline)}
+        for title, score in {**found.scores, "baseline": baseline}.items()
     }
-    return accuracies | asdict(found)
+    return {
+        "commonest_class": baseline.accuracy,
+        "network_accuracy": found.scores["network"].accuracy,
+        "accuracy": own["rules"] and figures.accuracy,
+        "hard_accuracy": own["rules"] and figures.hard_accuracy,
+        "rows": figures.rows,
+        "fidelity": figures.fidelity,
+        **{name: getattr(found, name) for name in ("set_aside", "weighted", "never_given")},
+        **own,
+    }
 
 
 def _kind(variable: Variable | None) -> str:
@@ -103,9 +113,8 @@ def _values(variable: Variable | None) -> str:
     return _abridged(list(map(spell_value, variable.values)))
 
 
-def _classes(examples: Examples) -> str:
-    values = examples.output.values if examples.output else ()
-    counts = Counter(examples.labels.tolist())
+def _classes(task: Task) -> str:
+    values, counts = task.output.values, Counter(task.labels.tolist())
     return _abridged([f"{spell_value(value)} ({counts[i]:,})" for i, value in enumerate(values)])
 
 

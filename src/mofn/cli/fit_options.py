@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
 import mofn
-from mofn.cli.options import Action, gaps_option, json_option, seed_option, stacked, table_options
+from mofn.cli.options import gaps_option, json_option, seed_option, stacked, table_options
 from mofn.engine.networks.loading import load_network
 from mofn.kb.errors import MofnError, quoted, suggestion
 from mofn.kb.files import reading
@@ -25,7 +24,6 @@ _COLUMN_FLAGS = {
     "numbers": "Columns to read as numbers, with commas; or all.",
     "ignore": "Columns to leave out, with commas.",
 }
-_PREPARING = ("cuts", "gaps", "sample_weight", "class_weight", "holdout", "seed")
 
 
 def _class_weight(_context: object, _parameter: object, texts: tuple[str, ...]) -> object:
@@ -126,7 +124,7 @@ def _sizes(_context: object, _parameter: object, text: str | None) -> tuple[int,
     return None if sizes is None else tuple(map(int, sizes))
 
 
-_TRAINING_FLAGS = [
+training_options = stacked(
     click.argument("table"),
     *(
         click.option(f"--{name}", multiple=True, metavar="COLUMNS", help=text)
@@ -151,35 +149,25 @@ _TRAINING_FLAGS = [
     click.option("--epochs", type=click.IntRange(min=0), help="Passes of supervised training."),
     seed_option,
     json_option,
-]
+    table_options,
+)
 
 
-def training_options(command: Action) -> Action:
-    """Add TABLE and the shared flags; those of `prepare` arrive as one argument, `preparing`."""
-
-    @wraps(command)
-    def gathered(**options: Any) -> None:
-        preparing = {name: options.pop(name) for name in (*_COLUMN_FLAGS, *_PREPARING)}
-        command(preparing=preparing, **options)
-
-    return stacked(*_TRAINING_FLAGS, table_options)(gathered)
-
-
-def network_options(command: Action) -> Action:
-    """Add the flags that say what a file does not; they are keywords of `load_network`."""
-    activation = click.option(
+# What a file may not say; these are keywords of `load_network`.
+network_options = stacked(
+    click.option(
         "--activation",
         metavar="NAME[,NAME...]",
         help="For files that do not say: the hidden units' activation (sigmoid, tanh, relu, "
         "leaky_relu), or one for each layer, ending in softmax for a classifier.",
-    )
-    orientation = click.option(
+    ),
+    click.option(
         "--orientation",
         type=click.Choice(["in-out", "out-in"]),
         help="For files that do not say: whether weights are (inputs, units) or, as in PyTorch, "
         "(units, inputs).",
-    )
-    return activation(orientation(command))
+    ),
+)
 
 
 def open_model(path: str, activation: str | None, orientation: str | None) -> Source:

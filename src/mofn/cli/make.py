@@ -1,5 +1,6 @@
 """`learn`, `train`, `extract` and `refit`: the commands that make rules and networks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -52,19 +53,7 @@ _MOST_SHOWN_LITERALS = 120
     "--freeze", is_flag=True, help="Keep the theory's concepts; only the target's rule may change."
 )
 @training_options
-def learn_command(
-    table: str,
-    target: str,
-    output: str | None,
-    theory: str | None,
-    freeze: bool,
-    hidden: tuple[int, ...] | None,
-    epochs: int | None,
-    reading: dict[str, Any],
-    preparing: dict[str, Any],
-    as_json: bool,
-    **options: Any,
-) -> None:
+def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     """Learn rules that predict a column of a table.
 
     TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The rules are measured on rows
@@ -74,50 +63,42 @@ def learn_command(
     mofn learn votes.csv --target party -o votes.rules
     mofn infer votes.rules physician-fee-freeze=y
     """
-    from mofn.engine.extraction.options import FitOptions
-    from mofn.engine.learning.examples import prepare
-    from mofn.engine.learning.learn import learn_from
-    from mofn.learning import as_frame
+    from mofn.learning import run_learning
 
-    start = None if theory is None else mofn.load(theory)
-    frame = as_frame(
-        table, target, preparing["categories"], preparing["numbers"], kb=start, **reading
-    )
-    examples = prepare(frame, target, theory=start, **preparing)
-    if not as_json:
-        account.describe(examples)
-    fitting = FitOptions(seed=examples.seed, progress=True, **options)
-    learnt = learn_from(
-        examples, fitting, theory=start, freeze=freeze, hidden=hidden, epochs=epochs
-    )
-    kb, report = learnt.kb, learnt.report
+    describe = None if as_json else account.describe
+    learnt, examples = run_learning(describe=describe, progress=True, **options)
+    report = learnt.report
+    details = account.as_json(examples) | {
+        "changes": learnt.changes,
+        "measures": report.evaluation and account.measures_json(report.evaluation),
+        "sizes": [size._asdict() for size in report.sizes],
+        "leaks": [leak._asdict() for leak in report.leaks],
+    }
+    _deliver(learnt.kb, output, details if as_json else None, learnt.changes)
+
+
+def _deliver(
+    kb: KnowledgeBase,
+    output: str | None,
+    details: dict[str, Any] | None,
+    changes: Sequence[str] = (),
+) -> None:
+    """Save or print a base. Then give JSON if there are `details`, or the rules and figures."""
     if output is not None:
         mofn.save(kb, output)
-    if as_json:
-        result: dict[str, object] = {"text": mofn.dumps(kb)} if output is None else {"file": output}
-        result |= {
-            "rules": len(kb),
-            "literals": kb.literal_count,
-            "profiles": len(kb.profiles),
-            "changes": learnt.changes,
-            "measures": report.evaluation and account.measures_json(report.evaluation),
-            "sizes": [size._asdict() for size in report.sizes],
-            "leaks": [leak._asdict() for leak in report.leaks],
-        }
-        print_json(account.as_json(examples) | result)
+    summary = summary_of(kb.statements)
+    if details is not None:
+        size = {"rules": len(kb), "literals": kb.literal_count, "profiles": len(kb.profiles)}
+        text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
+        print_json({**size, **details, "summary": summary, **text})
     elif output is None:
         click.echo(mofn.dumps(kb), nl=False)
     else:
-        show_fit(kb, learnt.changes)
+        short = kb.literal_count <= _MOST_SHOWN_LITERALS
+        rules = [statement_text(rule, kb) for rule in kb.rules] if short else []
+        for part in filter(None, [changes or rules, summary]):
+            click.echo("\n".join(map(escape_controls, ["", *"\n".join(part).split("\n")])))
         note(f"Saved {escape_controls(output)}.")
-
-
-def show_fit(kb: KnowledgeBase, changes: tuple[str, ...] = ()) -> None:
-    """The rules, if they fit on a screen, and how good they are."""
-    short = kb.literal_count <= _MOST_SHOWN_LITERALS
-    rules = [statement_text(rule, kb) for rule in kb.rules] if short else []
-    for part in filter(None, [changes or rules, summary_of(kb.statements)]):
-        click.echo("\n".join(map(escape_controls, ["", *"\n".join(part).split("\n")])))
 
 
 @click.command()
@@ -147,15 +128,7 @@ def show_fit(kb: KnowledgeBase, changes: tuple[str, ...] = ()) -> None:
     "over 500 columns or a layer of over 64 units.",
 )
 @training_options
-def train_command(
-    table: str,
-    target: str | None,
-    output: str,
-    reading: dict[str, Any],
-    preparing: dict[str, Any],
-    as_json: bool,
-    **options: Any,
-) -> None:
+def train_command(output: str, as_json: bool, **options: Any) -> None:
     """Train a network on a table.
 
     TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The network file keeps how each column was
@@ -167,18 +140,13 @@ def train_command(
     mofn train baskets.csv -o themes.npz
     """
     from mofn.engine.learning.evaluation import evaluate
-    from mofn.engine.learning.examples import prepare
-    from mofn.engine.learning.learn import train_on
-    from mofn.learning import as_frame
+    from mofn.learning import run_training
 
-    frame = as_frame(table, target, preparing["categories"], preparing["numbers"], **reading)
-    examples = prepare(frame, target, **preparing)
-    if not as_json:
-        account.describe(examples)
-    network = train_on(examples, progress=True, **options)[0].network
+    describe = None if as_json else account.describe
+    network, examples = run_training(describe=describe, progress=True, **options)
     mofn.save_network(network, output)
     sizes = [len(network.input_names), *(layer.size for layer in network.layers)]
-    found = evaluate(examples, network) if examples.output else None
+    found = evaluate(examples, network) if examples.task else None
     if as_json:
         print_json(
             account.as_json(examples)
@@ -244,19 +212,7 @@ def extract_command(
     declared = {"kb": mofn.KnowledgeBase(variables)} if variables else {}
     rows = None if data is None else read_rows(data, reading | declared, ignore)
     kb = mofn.extract(model, rows, progress=True, **options)
-    if output is not None:
-        mofn.save(kb, output)
-    if as_json:
-        text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
-        size = {"rules": len(kb), "literals": kb.literal_count}
-        print_json(
-            {"method": options["method"], **size, "summary": summary_of(kb.statements), **text}
-        )
-    elif output is None:
-        click.echo(mofn.dumps(kb), nl=False)
-    else:
-        click.echo("\n".join(map(escape_controls, summary_of(kb.statements))))
-        note(f"Saved {escape_controls(output)}.")
+    _deliver(kb, output, {"method": options["method"]} if as_json else None)
 
 
 @click.command()
@@ -288,16 +244,7 @@ def refit_command(
     \b
     mofn refit edited.rules votes.csv -o votes.rules
     """
-    rows = mofn.read_table(table, kb=kb, categories=target or (), **reading)
-    kb = mofn.refit(kb, rows, target, **options)
-    if output is not None:
-        mofn.save(kb, output)
-    if as_json:
-        text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
-        size = {"rules": len(kb), "literals": kb.literal_count}
-        print_json({**size, "summary": summary_of(kb.statements), **text})
-    elif output is None:
-        click.echo(mofn.dumps(kb), nl=False)
-    else:
-        show_fit(kb)
-        note(f"Saved {escape_controls(output)}.")
+    from mofn.rows import opened
+
+    kb = mofn.refit(kb, opened(table, target, kb, **reading), target, **options)
+    _deliver(kb, output, {} if as_json else None)

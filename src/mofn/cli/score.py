@@ -21,11 +21,10 @@ from mofn.cli.fit_options import (
 from mofn.cli.options import blanks_option, json_option, rules_argument, seed_option, table_options
 from mofn.cli.output import confidence_text, escape_controls, heading, note, print_json, print_table
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.score import USELESS, Score, is_useless
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from mofn.engine.measures.score import Score
 
 _TITLES = {
     "missed_firings": "missed",
@@ -121,16 +120,15 @@ def _print_answers(score: Score) -> None:
 
 
 def _print_quality(score: Score) -> None:
-    from mofn.engine.measures.quality import USELESS, Quality, beats, comparison
+    from mofn.engine.measures.quality import comparison
 
     if score.baseline is None:
         return
-    rules = Quality(**{name: getattr(score, name) for name in vars(score.baseline)})
-    header, _accuracy, *lines = comparison({"rules": rules, "baseline": score.baseline})
+    header, _accuracy, *lines = comparison({"rules": score, "baseline": score.baseline})
     click.echo()
     print_table([[escape_controls(name), *cells] for name, *cells in lines], header, align="<>>")
     note("The baseline answers with the class frequencies of these rows.")
-    if not beats(rules, score.baseline):
+    if is_useless(score):
         note(f"Warning: {USELESS}")
 
 

@@ -80,7 +80,7 @@ def test_measures_are_left_out_for_a_rule_that_has_no_unit():
         (BOTH, {}, "no column is named 'risk'"),
         (BOTH, {"target": "aa"}, "no column 'aa'"),
         (BOTH, {"target": LABELS[:2]}, "2 labels for 5 rows"),
-        (BOTH, {"target": [LABELS]}, "one label for each row"),
+        (BOTH, {"target": [LABELS]}, "1 labels for 5 rows"),
         (BOTH, {"target": list("vwxyz")}, "None of the labels .* which has 'low', 'high'"),
         (BOTH, {"target": LABELS, "measures": True}, "give the network"),
         (mofn.loads("c <-> a\nd <-> b"), {"target": [1] * 5}, "not clear"),
