@@ -7,9 +7,6 @@ from .engine.measures.margins import Margins as Margins
 from .engine.measures.margins import rule_margins as rule_margins
 from .engine.measures.probability import RuleProbability as RuleProbability
 from .engine.measures.probability import rule_probability as rule_probability
-from .engine.measures.quality import Quality as Quality
-from .engine.measures.score import Score as Score
-from .engine.measures.score import score as score
 from .engine.networks.loading import load_network as load_network
 from .engine.networks.loading import save_network as save_network
 from .engine.networks.network import Layer as Layer
@@ -49,6 +46,8 @@ from .kb.errors import MofnError as MofnError
 from .kb.errors import MofnWarning as MofnWarning
 from .kb.profile import Profile as Profile
 from .kb.renaming import rename as rename
+from .kb.score import Quality as Quality
+from .kb.score import Score as Score
 from .kb.statements import Comment as Comment
 from .kb.statements import Prefer as Prefer
 from .kb.statements import Require as Require
@@ -69,6 +68,7 @@ from .queries import most_probable as most_probable
 from .queries import next_question as next_question
 from .queries import why as why
 from .reports.page import report as report
+from .scoring import score as score
 from .streaming import infer_file as infer_file
 from .tables.reader import read_table as read_table
 
