@@ -7,16 +7,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from mofn.kb.errors import check_positive
+from mofn.kb.errors import LimitError, check_positive
 
 TIME_LIMIT = 10.0
 _POLL_SECONDS = 0.05  # on Windows, Ctrl-C does not end a wait
 
 _Result = TypeVar("_Result")
-
-
-class OutOfTime(Exception):
-    """Raised by a search, and turned into an answer of "unknown" by its query."""
 
 
 class Deadline:
@@ -26,12 +22,20 @@ class Deadline:
         check_positive(time_limit, "time_limit")
         self._end = time.monotonic() + time_limit
 
+    def allows(self, seconds: float = 0) -> bool:
+        """Whether work that takes this long would end in time."""
+        return time.monotonic() + seconds <= self._end
+
     def left(self) -> float:
-        """The seconds that remain. Raises OutOfTime if there are none."""
+        """The seconds that remain. Raises LimitError if there are none."""
         seconds = self._end - time.monotonic()
         if seconds <= 0:
-            raise OutOfTime
+            raise LimitError("Time ran out.")
         return seconds
+
+    def sooner(self, seconds: float) -> "Deadline":
+        """The deadline that many seconds from now, unless this one comes first."""
+        return min(self, Deadline(seconds), key=lambda deadline: deadline._end)
 
 
 def interruptibly(

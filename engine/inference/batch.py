@@ -6,8 +6,6 @@ import math
 import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,23 +13,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mofn.engine.data.names import derived_names, output_names, resolve, resolve_atoms
-from mofn.engine.data.priors import NoProfileFitsError, mixture_of
+from mofn.engine.data.priors import NoProfileFitsError
 from mofn.engine.data.rows import Gaps, Rows, Undeclared, as_table, warn_of_undeclared
 from mofn.engine.inference.forward import fast
-from mofn.engine.inference.forward.plan import planner
-from mofn.engine.inference.forward.propagation import check_dln
-from mofn.engine.inference.options import (
-    MEMORY_LIMIT,
-    PRECISION,
-    PROPAGATING,
-    TIME_LIMIT,
-    Options,
-)
-from mofn.engine.inference.query import answer, check_forward, dln_inputs
+from mofn.engine.inference.forward.propagation import dln_inputs
+from mofn.engine.inference.options import Options
+from mofn.engine.inference.router import Router
 from mofn.engine.inference.row_evidence import RowEvidence
 from mofn.engine.numeric import Array
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import circuit_of
+from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import ImpossibleEvidenceError, MofnError, MofnWarning, quoted
 from mofn.kb.variables import Output
 
@@ -51,9 +41,9 @@ def infer_table(
     given: Atoms = (),
     gaps: Gaps = "auto",
     seed: int = 0,
-    precision: float = PRECISION,
-    time_limit: float = TIME_LIMIT,
-    memory_limit: float = MEMORY_LIMIT,
+    precision: float = Options.precision,
+    time_limit: float = Options.time_limit,
+    memory_limit: float = Options.memory_limit,
 ) -> pd.DataFrame:
     """The probabilities of the outputs, one row for each row of a table.
 
@@ -126,8 +116,7 @@ def predict(
         >>> mofn.predict(kb, [[1, 1, 0], [0, 0, 1]]).tolist()
         [True, False]
     """
-    circuit_of(kb)
-    names = output_names(kb) if target is None else [resolve(kb, target)]
+    names = output_names(checked_base(kb)) if target is None else [resolve(kb, target)]
     if target is not None and names[0] not in derived_names(kb):
         raise MofnError(f"{quoted(target)} is an input; predict takes an output or a head.")
     if not names:
@@ -154,97 +143,69 @@ def infer_rows(
     gaps: Gaps = "auto",
 ) -> pd.DataFrame:
     """`infer_table`, counting undeclared values instead of warning of them."""
-    circuit = circuit_of(kb)
-    keys = kb.outputs if atoms is None else resolve_atoms(kb, atoms)
+    keys = checked_base(kb).outputs if atoms is None else resolve_atoms(kb, atoms)
     table = as_table(rows)
     evidence = RowEvidence(
         kb, rows if table is None else table, resolve_atoms(kb, given), undeclared, gaps
     )
-    looks_back = bool(kb.constraints) or evidence.has_conditions
-    if options.method in PROPAGATING:
-        check_forward(options.method, looks_back)
-    elif options.method == "auto" and not looks_back:
-        options = replace(options, method="layered")
-    run = _TableRun(kb, {key: circuit.nodes[key] for key in keys}, evidence, options)
-    confidences = run.all_rows(can_propagate=options.method != "sample" and not looks_back)
-    result = pd.DataFrame(confidences.T, columns=list(keys), index=evidence.index, copy=False)
+    run = _TableRun(Router(kb, keys, options), evidence)
+    result = pd.DataFrame(run.confidences.T, columns=list(keys), index=evidence.index, copy=False)
     result.attrs.update(run.attrs)
+    if not run.attrs.get("converged", True):
+        warnings.warn(f"Sampling {run.attrs['note']}.", MofnWarning, stacklevel=3)
     return result
 
 
-@dataclass
 class _TableRun:
-    kb: KnowledgeBase
-    nodes: dict[str, int]
-    evidence: RowEvidence
-    options: Options
-    attrs: dict[str, Any] = field(init=False)
+    """The `confidences` (nodes, rows) of a table, and in `attrs` how they were obtained."""
 
-    def __post_init__(self) -> None:
-        method = self.options.method
-        self.attrs = {
-            "method": "exact" if method in ("auto", "best") else method,
-            "exact": True,
-            "note": None,
-        }
-        self._plan = planner(self.kb)(tuple(self.nodes.values()))
+    def __init__(self, router: Router, evidence: RowEvidence) -> None:
+        self._router, self._evidence = router, evidence
         self._answers: dict[bytes, Array] = {}
-        if method == "dln":
-            check_dln(self._plan)
-
-    def all_rows(self, can_propagate: bool) -> Array:
-        confidences = np.empty((len(self.nodes), len(self.evidence)))
-        left = self._propagate(confidences) if can_propagate else [slice(0, len(self.evidence))]
-        for rows in left:
+        self.confidences = np.empty((len(router.nodes), len(evidence)))
+        method, runs_forward = router.options.method, router.runs_forward(evidence.has_conditions)
+        if method in ("auto", "best"):
+            method = "layered" if method == "auto" and runs_forward else "exact"
+        self.attrs: dict[str, Any] = {"method": method, "exact": True, "note": None}
+        for rows in self._propagate() if runs_forward else [slice(0, len(evidence))]:
             for row in range(rows.start, rows.stop):
-                confidences[:, row] = self._answer(row)
-        if not self.attrs.get("converged", True):
-            warnings.warn(f"Sampling {self.attrs['note']}.", MofnWarning, stacklevel=4)
-        return confidences
+                self.confidences[:, row] = self._answer(row)
 
-    def _propagate(self, confidences: Array) -> list[slice]:
-        """Fill in the confidences, and return the chunks of rows for which they will not do."""
-        count = len(self.evidence)
-        size = min(self._plan.rows_at_once, max(_FEWEST_ROWS, math.ceil(count / fast.threads())))
+    def _propagate(self) -> list[slice]:
+        """Fill in the confidences, and return the chunks of rows that need more than a pass."""
+        count, most = len(self._evidence), self._router.plan.rows_at_once
+        size = min(most, max(_FEWEST_ROWS, math.ceil(count / fast.threads())))
         chunks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-        work = partial(self._propagate_chunk, confidences)
-        notes = [] if fast.is_on() else list(map(work, chunks[:1]))  # this may turn it on
+        notes = [] if fast.is_on() else [*map(self._forward, chunks[:1])]  # this may turn it on
         rest = chunks[len(notes) :]
-        if (threads := min(fast.threads(), len(rest))) > 1:
-            with ThreadPoolExecutor(threads) as executor:
-                notes += executor.map(work, rest)
-        else:
-            notes += map(work, rest)
-        if self.options.method not in PROPAGATING:
-            return [rows for rows, note in zip(chunks, notes, strict=True) if note]
+        threads = min(fast.threads(), len(rest))
+        with ThreadPoolExecutor(max(threads, 1)) as executor:
+            notes += (executor.map if threads > 1 else map)(self._forward, rest)
         self.attrs.update(exact=not any(notes), note=next(filter(None, notes), None))
-        return []
+        return [rows for rows, note in zip(chunks, notes, strict=True) if note is None]
 
-    def _propagate_chunk(self, confidences: Array, rows: slice) -> str | None:
-        """Fill in some rows, and say why their confidences are approximate if they are."""
-        plan, mixture = self._plan, mixture_of(self.kb)
-        method = self.options.method if self.options.method in PROPAGATING else "layered"
-        inputs = self.evidence.inputs(rows)
-        if method == "dln" and inputs.dtype != np.uint8:
-            inputs = dln_inputs(plan.circuit, self.evidence.given(rows), inputs)
-        propagation = fast.propagation_for(plan, mixture, inputs, len(self.evidence))
+    def _forward(self, rows: slice) -> str | None:
+        """Fill in some rows, and say why they are approximate: "" if exact, None if left out."""
+        router, inputs = self._router, self._evidence.inputs(rows)
         try:
-            run = propagation(plan, mixture, inputs, method, self.options.hard)
+            router.check_profiles(inputs)
+            if router.options.method == "dln" and inputs.dtype != np.uint8:
+                inputs = dln_inputs(router.circuit, self._evidence.given(rows), inputs)
+            if (run := router.forward(inputs, table_rows=len(self._evidence))) is None:
+                return None
         except NoProfileFitsError as error:
-            label = self.evidence.index[rows.start + error.row]
-            raise ImpossibleEvidenceError(f"Row {label}: {error}") from None
-        confidences[:, rows] = run.confidences
-        return run.note
+            raise self._impossible(rows.start + error.row, error) from None
+        self.confidences[:, rows] = run.confidences
+        return run.note or ""
 
     def _answer(self, row: int) -> Array:
-        evidence = self.evidence.single(row)
+        evidence = self._evidence.single(row)
         key = evidence.confidences.tobytes() + repr(evidence.conditions).encode()
         if key not in self._answers:
             try:
-                result = answer(self.kb, self._plan.circuit, self.nodes, evidence, self.options)
+                result = self._router.answer(evidence)
             except ImpossibleEvidenceError as error:
-                label = self.evidence.index[row]
-                raise ImpossibleEvidenceError(f"Row {label}: {error}") from None
+                raise self._impossible(row, error) from None
             self._answers[key] = np.fromiter(result.values(), np.float64)
             if result.stderr is not None:
                 worst = max([self.attrs.get("stderr", 0.0), *result.stderr.values()])
@@ -252,3 +213,6 @@ class _TableRun:
                 if self.attrs.get("converged", True):
                     self.attrs.update(converged=result.converged, note=result.note)
         return self._answers[key]
+
+    def _impossible(self, row: int, error: Exception) -> ImpossibleEvidenceError:
+        return ImpossibleEvidenceError(f"Row {self._evidence.index[row]}: {error}")

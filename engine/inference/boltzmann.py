@@ -7,7 +7,6 @@ states of the smaller layer only, and sampling draws a whole layer at a time (bl
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
+from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.options import Budget, Options
 from mofn.engine.inference.response import Numbers, log_sum
 from mofn.engine.inference.sampling.islands import (
@@ -91,11 +90,7 @@ def _in_layers(bias: Array, ties: list[tuple[int, int, float]]) -> Energy | None
 
 
 class Machine:
-    """An RBM over the units that the evidence leaves open, and the nodes that are asked about.
-
-    Attributes:
-        is_dense: whether the general exact methods are hopeless on it.
-    """
+    """An RBM over the units that the evidence leaves open, and the nodes that are asked about."""
 
     def __init__(
         self, energy: Energy, circuit: Circuit, evidence: Evidence, nodes: Sequence[int], hard: bool
@@ -113,20 +108,20 @@ class Machine:
             small, large, weights = large, small, weights.T
         self._small, self._large, self._weights = small, large, weights
         self._small_bias, self._large_bias = bias[small, None], bias[large, None]
-        self.is_dense = np.count_nonzero(weights) > _DENSE_TIES_A_UNIT * is_open.sum()
-
-    @property
-    def seconds_to_enumerate(self) -> float:
-        return 2.0 ** min(len(self._small), 100) * len(self._known) * _SECONDS_A_CELL
 
     def enumerate(self, budget: Budget) -> Array | None:
-        """The true marginals; None if a derived node that is asked about cannot be had this way."""
+        """The true marginals; None if the general exact methods should be tried instead."""
+        seconds = 2.0 ** min(len(self._small), 100) * len(self._known) * _SECONDS_A_CELL
+        if np.count_nonzero(self._weights) > _DENSE_TIES_A_UNIT * sum(self._weights.shape):
+            budget.check(seconds=seconds)  # they are hopeless
+        if not budget.allows(seconds=seconds):
+            return None
         count, step = 2 ** len(self._small), max(1, _BLOCK_CELLS // len(self._known))
         means, log_total = np.zeros(len(self._nodes)), np.array(-np.inf)
-        began = time.monotonic()
+        at_first = budget.deadline.left()
         for start in range(0, count, step):
             # Once the pace is known, give up early rather than at the deadline.
-            pace = (time.monotonic() - began) / start if 16 * start > count else 0
+            pace = (at_first - budget.deadline.left()) / start if 16 * start > count else 0
             budget.check(seconds=pace * (count - start))
             numbers = np.arange(start, min(start + step, count))
             small = (numbers >> np.arange(len(self._small))[:, None] & 1).astype(np.float64)
@@ -139,7 +134,7 @@ class Machine:
             means = means * np.exp(before - log_total) + values @ np.exp(logs - log_total)
         return self._with_settled(means)
 
-    def sample(self, options: Options, deadline: float) -> Estimate:
+    def sample(self, options: Options, deadline: Deadline) -> Estimate:
         """Add rounds of islands until the estimate is precise or out of time."""
         rng = np.random.default_rng(options.seed)
         islands: list[Island] = []
@@ -148,14 +143,16 @@ class Machine:
             if not (is_cut_short and islands):
                 islands += islands_of(self._averaged(small, rng, deadline), log_weights)
                 pool, is_hasty = Pool.of(islands), is_cut_short
-            if pool.is_within(options.precision) or time.monotonic() > deadline:
+            if pool.is_within(options.precision) or not deadline.allows():
                 break
         doubt = "time ran out before the evidence was brought in" if is_hasty else pool.doubt
         estimate = pool.estimate(options.precision, doubt)
         stderr = np.where(np.isnan(self._with_settled(np.nan * pool.means)), estimate.stderr, 0)
         return estimate._replace(marginals=self._with_settled(pool.means), stderr=stderr)
 
-    def _annealed(self, rng: np.random.Generator, deadline: float) -> tuple[Numbers, Array, bool]:
+    def _annealed(
+        self, rng: np.random.Generator, deadline: Deadline
+    ) -> tuple[Numbers, Array, bool]:
         """Weighted states of the small layer, by raising the inverse temperature from 0 to 1.
 
         A plain Gibbs chain would stay in the mode where it began, whatever that mode's weight.
@@ -169,7 +166,7 @@ class Machine:
                 summed = _softplus(beta * field).sum(axis=0, dtype=np.float64)
                 return np.asarray(beta * linear + summed).reshape(ISLANDS, -1)
 
-            is_late, now = time.monotonic() > deadline, log_weight(beta)
+            is_late, now = not deadline.allows(), log_weight(beta)
             step = 1.0 if is_late else step * 1.3
             while True:
                 gain = log_weight(min(beta + step, 1.0)) - now
@@ -185,10 +182,10 @@ class Machine:
                 large = _draw(beta * self._large_field(small), rng)
                 small = _draw(beta * self._small_field(large), rng)
 
-    def _averaged(self, small: Numbers, rng: np.random.Generator, deadline: float) -> Array:
+    def _averaged(self, small: Numbers, rng: np.random.Generator, deadline: Deadline) -> Array:
         """The asked nodes (nodes, particles), averaged along a short chain from each particle."""
         total, steps = np.zeros((len(self._nodes), small.shape[1])), 0
-        while steps < (1 if time.monotonic() > deadline else _FINAL_STEPS):
+        while steps < (_FINAL_STEPS if deadline.allows() else 1):
             large = _draw(self._large_field(small), rng)
             small = _draw(self._small_field(large), rng)
             total += self._asked(small, large)[0]
@@ -212,7 +209,7 @@ class Machine:
         for piece in np.split(inputs, pieces, axis=1):
             run = Propagation(self._plan, piece, "layered", self._hard)
             values.append(run.confidences(self._nodes))
-            is_exact &= approximation(run) is None
+            is_exact &= run.note is None
         return np.hstack(values), is_exact
 
     def _with_settled(self, means: Array) -> Array:

@@ -1,8 +1,8 @@
 """The choices that all of inference shares."""
 
-import time
 from dataclasses import dataclass
 
+from mofn.engine.deadline import Deadline
 from mofn.kb.errors import (
     LimitError,
     MofnError,
@@ -16,9 +16,7 @@ from mofn.kb.errors import (
 PROPAGATING = ("layered", "mean-field", "dln")
 METHODS = ("auto", *PROPAGATING, "exact", "sample", "best")
 
-TIME_LIMIT = 30.0
-MEMORY_LIMIT = 512.0
-PRECISION = 0.005
+TIME_LIMIT, MEMORY_LIMIT, PRECISION = 30.0, 512.0, 0.005
 
 _ADVICE = "Use the sample or layered method, ask for fewer atoms, or raise the limit."
 
@@ -30,9 +28,9 @@ class Options:
     method: str = "auto"
     hard: bool = False
     seed: int = 0
-    precision: float = PRECISION
-    time_limit: float = TIME_LIMIT
-    memory_limit: float = MEMORY_LIMIT
+    precision: float = 0.005
+    time_limit: float = 30.0
+    memory_limit: float = 512.0
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -47,22 +45,17 @@ class Options:
         for name in ("precision", "time_limit", "memory_limit"):
             check_positive(getattr(self, name), name)
 
-    def deadline(self) -> float:
-        """When work that starts now must stop, by `time.monotonic`."""
-        return time.monotonic() + self.time_limit
-
 
 @dataclass(frozen=True)
 class Budget:
     """What exact inference may still use: until `deadline`, and `mebibytes` less `held` bytes."""
 
-    deadline: float
+    deadline: Deadline
     mebibytes: float
     held: int = 0
 
     def allows(self, size: float = 0, seconds: float = 0) -> bool:
-        has_room = self.held + size <= self.mebibytes * 2**20
-        return has_room and time.monotonic() + seconds <= self.deadline
+        return self.held + size <= self.mebibytes * 2**20 and self.deadline.allows(seconds)
 
     def check(self, size: float = 0, seconds: float = 0) -> None:
         """Raise LimitError unless there are this many more bytes and seconds."""

@@ -16,7 +16,7 @@ from mofn.engine.inference.response import log_chances, read_as
 from mofn.engine.numeric import Array
 from mofn.kb.circuit import Circuit, Gate, Group, Kind
 
-_NO_YES = np.array([[False, True]])
+NO_YES = np.array([[False, True]])
 
 
 class ContradictionError(Exception):
@@ -46,6 +46,10 @@ class Unknown:
     def __len__(self) -> int:
         """The number of states."""
         return len(self.log_weights)
+
+    def marginals(self, chances: Array) -> Array:
+        """The probability of each node. A matrix product would copy a long table into floats."""
+        return np.asarray(np.broadcast_to(chances, self.truth.shape).sum(axis=1, where=self.truth))
 
     @cached_property
     def is_tilted(self) -> bool:
@@ -83,7 +87,7 @@ class Residual:
             if node >= done:
                 group = circuit.group_of.get(node)
                 own = group.nodes if group else range(node, node + 1)
-                truth = group.variable.truth if group else _NO_YES
+                truth = group.variable.truth if group else NO_YES
                 if group and node < circuit.input_size:
                     self._add_input(group)
                 else:
@@ -148,9 +152,9 @@ class Residual:
         return np.where(np.isfinite(log_chances(gates, telling, self.hard)).any(axis=1), 0, -np.inf)
 
     def _add(self, unknown: Unknown) -> None:
-        possible = unknown.truth[:, np.isfinite(unknown.log_weights)]
-        is_settled = possible.all(axis=1) | ~possible.any(axis=1)
-        self.values[unknown.nodes] = np.where(is_settled, possible[:, 0], np.nan)
+        truth, possible = unknown.truth, np.isfinite(unknown.log_weights)
+        is_settled = truth.all(axis=1, where=possible) | ~truth.any(axis=1, where=possible)
+        self.values[unknown.nodes] = np.where(is_settled, truth[:, possible.argmax()], np.nan)
         if unknown.is_tilted or not is_settled.all():
             self.graph.add_node(unknown)
             sources = (node for gate in unknown.gates for node in gate.sources.tolist())

@@ -1,6 +1,6 @@
-"""How gates answer to their excess, S - M. This is the arithmetic of the language's meaning."""
+"""The arithmetic that all methods share; above all, how gates answer to their excess, S - M."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,3 +67,24 @@ def log_sum(logs: Array, axis: int = 0) -> Array:
     with np.errstate(divide="ignore"):
         total: Array = np.log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
     return total
+
+
+def row_keys(columns: Iterable[Numbers], shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """One integer for each row, equal exactly where all the columns are."""
+    keys, span = np.zeros(shape, np.int64), 1
+    for column in columns:
+        low = int(column.min())
+        width = int(column.max()) - low + 1
+        if width > 2**31:
+            column, low, width = _ranks(column), 0, column.size
+        if span * width >= 2**62:
+            keys, span = _ranks(keys), keys.size
+        keys *= width
+        keys += column
+        keys -= low
+        span *= width
+    return keys
+
+
+def _ranks(numbers: Numbers) -> NDArray[np.int64]:
+    return np.unique(numbers, return_inverse=True)[1].reshape(numbers.shape)

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from mofn.engine.deadline import Deadline, OutOfTime
-from mofn.engine.queries.graded import WithGraded
+from mofn.engine.deadline import Deadline
 from mofn.engine.queries.penalty import Optimiser, tied_inputs
-from mofn.engine.queries.question import Question, Verdict
+from mofn.engine.queries.question import Question, Verdict, WithGraded
 from mofn.engine.queries.reason import reason_by_propagation
 from mofn.engine.solver.facts import Row, row_of, values_in
 from mofn.engine.solver.propagation import World
+from mofn.kb.errors import LimitError
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Cases:
         return iter(self.rows)
 
 
-def decide(question: Question, *, most_probable: bool = False) -> tuple[Verdict, dict[bool, World]]:
+def verdict_of(
+    question: Question, *, most_probable: bool = False
+) -> tuple[Verdict, dict[bool, World]]:
     """The verdict, and a world for each value that the formula was seen to take."""
     seen: dict[bool, World] = {}
     solver = Optimiser.of(question) if most_probable else question.solver()
@@ -71,7 +73,7 @@ def decide(question: Question, *, most_probable: bool = False) -> tuple[Verdict,
         value = bool(world[question.node])
         seen[value] = world
         other = solver.find({question.node: not value})
-    except OutOfTime:
+    except LimitError:
         return "unknown", seen
     if other is None:
         return ("always" if value else "never"), seen
@@ -79,7 +81,7 @@ def decide(question: Question, *, most_probable: bool = False) -> tuple[Verdict,
 
 
 def answer(question: Question, *, most_probable: bool) -> Answer:
-    verdict, seen = decide(question, most_probable=most_probable)
+    verdict, seen = verdict_of(question, most_probable=most_probable)
     rows = {value: question.row(world) for value, world in seen.items()}
     implicant = partial(_implicant, question, seen, most_probable)
     case = question.case(verdict)
@@ -106,6 +108,6 @@ def list_cases(question: Question, limit: int) -> Cases:
     describe = partial(row_of, groups=groups)
     rows, complete = question.solver().worlds({question.node: True}, groups, limit, describe)
     if complete and not rows:
-        with suppress(OutOfTime):
+        with suppress(LimitError):
             question.some_world(question.solver())  # or is it the evidence that cannot hold?
     return Cases(tuple(group.variable.name for group in groups), tuple(rows), complete)

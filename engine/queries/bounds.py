@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mofn.engine.data.evidence import Evidence, Facts, read_evidence
-from mofn.engine.inference.forward.plan import planner
-from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.forward.sharing import approximation
-from mofn.engine.inference.options import Budget, Options
-from mofn.engine.inference.query import answer
+from mofn.engine.data.evidence import Facts, read_evidence
+from mofn.engine.deadline import Deadline
+from mofn.engine.inference.options import Options
+from mofn.engine.inference.router import Router
+from mofn.engine.numeric import Indices
 from mofn.engine.queries.intervals import confidence_interval
+from mofn.engine.queries.rows import RowSpace
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import Circuit, Group, Kind, circuit_of
+from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.errors import ImpossibleEvidenceError, LimitError
+from mofn.kb.formula import Formula
 
 _MOST_COMPLETIONS = 2**16
 HELPS, HINDERS = 1, 2
+OPPOSITE = np.array([0, HINDERS, HELPS, HELPS | HINDERS])
 
-_States = dict[Group, NDArray[np.intp]]
+_States = dict[Group, Indices]
 
 
 @dataclass(frozen=True)
@@ -41,29 +40,31 @@ class Bounds:
     tight: bool
 
 
-def atom_bounds(
-    kb: KnowledgeBase, key: str, evidence: Facts | None, *, hard: bool, time_limit: float
+def formula_bounds(
+    kb: KnowledgeBase, formula: Formula, evidence: Facts | None, hard: bool, deadline: Deadline
 ) -> Bounds:
-    """The range of an atom's true probability over all ways to complete the evidence."""
-    options = Options("exact", hard, time_limit=time_limit)
-    deadline, circuit = options.deadline(), circuit_of(kb)
-    known, node = read_evidence(kb, evidence), circuit.nodes[key]
-    tilted = [*known.conditions, *circuit.requirements, *(n for _, n in circuit.preferences)]
-    needed = circuit.cone([node, *tilted])
-    groups = dict.fromkeys(circuit.group_of[n] for n in needed if n < circuit.input_size)
-    states = {group: np.flatnonzero(known.allowed(group)) for group in groups}
-    sides = [states] if tilted else [_extremes(circuit, node, states, up) for up in (False, True)]
+    """The range of a formula's true probability over all ways to complete the evidence."""
+    known, options = read_evidence(kb, evidence), Options("exact", hard)
+    space = RowSpace(kb, [formula], options, known.conditions, as_logic=False)
+    circuit, (node,) = space.circuit, space.nodes
+    states = {group: np.flatnonzero(known.allowed(group)) for group in space.groups}
+    ends = (_extremes(circuit, node, states, upward) for upward in (False, True))
     try:
-        found = [p for side in sides for p in _each(kb, key, known, side, options, deadline)]
+        sides = [states] if space.is_tied else list(ends)
+        if max(math.prod(map(len, side.values())) for side in sides) > _MOST_COMPLETIONS:
+            raise LimitError
+        chunks = (rows for side in sides for rows in space.all_rows(side))
+        found = np.vstack([p for rows in chunks for p in space.probabilities(rows, deadline)])
     except LimitError:
-        if tilted:
+        if space.is_tied:
             return Bounds(0.0, 1.0, tight=False)
-        is_direct = sum(n in circuit.gates for n in needed) == 1 and node not in circuit.group_of
+        gates = circuit.gates.keys() & circuit.cone([node])
+        is_direct = len(gates) == 1 and node not in circuit.group_of
         return Bounds(*confidence_interval(circuit, node, states, options.hard), tight=is_direct)
-    if not found:
-        answer(kb, circuit, {key: node}, known, options)  # raises, naming what clashes
+    if np.isnan(found).all():
+        Router(kb, [formula], options).answer(known)  # raises, naming what clashes
         raise ImpossibleEvidenceError("No way to complete the evidence is possible.")
-    return Bounds(min(found), max(found), tight=True)
+    return Bounds(float(np.nanmin(found)), float(np.nanmax(found)), tight=True)
 
 
 def _extremes(circuit: Circuit, target: int, states: _States, upward: bool) -> _States:
@@ -82,49 +83,17 @@ def _extremes(circuit: Circuit, target: int, states: _States, upward: bool) -> _
     return kept
 
 
-def path_signs(circuit: Circuit, target: int) -> NDArray[np.intp]:
+def path_signs(circuit: Circuit, target: int) -> Indices:
     """For each node, whether its being true can help the target, hinder it, or both."""
     effects = np.zeros(circuit.size, dtype=np.intp)
     effects[target] = HELPS
-    opposite = np.array([0, HINDERS, HELPS, HELPS | HINDERS])
     for node in reversed(circuit.cone([target])):
         if gate := circuit.gates.get(node):
             effect = effects[node]
             if gate.kind is Kind.SCORE:
                 rivals = [rival for rival in circuit.group_of[node].nodes if rival != node]
-                effect |= opposite[np.bitwise_or.reduce(effects[rivals])]
+                effect |= OPPOSITE[np.bitwise_or.reduce(effects[rivals])]
             elif gate.kind is Kind.EQUAL:
-                effect |= opposite[effect]
-            effects[gate.sources] |= np.where(gate.weights > 0, effect, opposite[effect])
+                effect |= OPPOSITE[effect]
+            effects[gate.sources] |= np.where(gate.weights > 0, effect, OPPOSITE[effect])
     return effects
-
-
-def _each(
-    kb: KnowledgeBase, key: str, known: Evidence, states: _States, options: Options, deadline: float
-) -> Iterator[float]:
-    """The true confidence under each combination of states that is possible."""
-    if (count := math.prod(map(len, states.values()))) > _MOST_COMPLETIONS:
-        raise LimitError
-    circuit = circuit_of(kb)
-    nodes = {key: circuit.nodes[key]}
-    plan = planner(kb)((nodes[key],))
-    size, budget = plan.rows_at_once, Budget(deadline, options.memory_limit)
-    for start in range(0, count, size):
-        numbers = np.arange(start, min(start + size, count))
-        inputs = np.tile(known.confidences[:, None], len(numbers))
-        for group, own in states.items():
-            numbers, digits = np.divmod(numbers, len(own))
-            inputs[group.nodes] = group.variable.truth[:, own[digits]]
-        run = Propagation(plan, inputs.astype(np.uint8), "layered", options.hard, budget.check)
-        if not (known.conditions or kb.constraints or approximation(run)):
-            yield from run.confidences(np.array([nodes[key]]))[0].tolist()
-            continue
-        for column in inputs.T:
-            if (seconds := deadline - time.monotonic()) <= 0:
-                raise LimitError
-            completed = replace(known, given=column, confidences=column)
-            try:
-                limited = replace(options, time_limit=seconds)
-                yield answer(kb, circuit, nodes, completed, limited)[key]
-            except ImpossibleEvidenceError:
-                continue

@@ -11,7 +11,7 @@ from itertools import permutations
 import numpy as np
 
 from mofn.engine.data.evidence import read_evidence
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.deadline import Deadline
 from mofn.engine.queries.monotonic import Monotonicity
 from mofn.engine.solver.clash import unsatisfiable_core
 from mofn.engine.solver.facts import Row
@@ -19,6 +19,7 @@ from mofn.engine.solver.solver import Solver
 from mofn.engine.solver.wording import Wording, body_signature, brief, origins, rule_gates
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Kind, circuit_of
+from mofn.kb.errors import LimitError
 from mofn.kb.formula import Connective, Formula, Literal, Threshold, normal_form
 from mofn.kb.spelling import spell_name
 from mofn.kb.statements import Prefer, Require, Rule
@@ -68,7 +69,7 @@ def find_faults(
                 findings.append(finding)
                 if finding.kind == "clash":  # where no world is left, all else is vacuous
                     return findings
-        except OutOfTime:
+        except LimitError:
             message = f"Time ran out in the search for {topic}, so there may be more to find."
             return [*findings, Finding("unknown", message, ())]
     return findings
@@ -88,7 +89,7 @@ def _directions(
         try:
             share = Deadline(deadline.left() / (len(doubtful) - place + 1))  # one for the rest
             found = test.violation(name, directions[name], share)
-        except OutOfTime:
+        except LimitError:
             message = f"It is undecided whether raising {claim}: not every row could be tried."
             findings.append(Finding("unknown", message, users))
             continue

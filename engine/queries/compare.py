@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mofn.engine.data.names import output_names
-from mofn.engine.deadline import TIME_LIMIT, Deadline, OutOfTime
+from mofn.engine.deadline import TIME_LIMIT, Deadline
 from mofn.engine.solver.facts import Row, row_of
 from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.solver import Solver, find_any
 from mofn.engine.solver.wording import body_signature
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.circuit import circuit_of
-from mofn.kb.errors import MofnError, listed, quoted
+from mofn.kb.errors import LimitError, MofnError, listed, quoted
 from mofn.kb.formula import Literal, Threshold, renamed
 from mofn.kb.statements import Require, Rule, Statement
 from mofn.kb.variables import OTHER, Category, Input, Number, Output, YesNo
@@ -69,7 +69,7 @@ def compare(
         if Solver(circuit, required, deadline).find({}) is None:
             raise MofnError("No row meets the declarations and constraints of both bases.")
         world = find_any(circuit, required, _disagreements(first, outputs, *nodes), deadline)
-    except OutOfTime:
+    except LimitError:
         return Comparison("unknown", outputs)
     if world is None:
         return Comparison("same", outputs)

@@ -1,6 +1,7 @@
 """The fewest changes to the inputs that give another conclusion, and of those the smallest."""
 
 import typing
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,14 +9,14 @@ from numbers import Real
 
 import numpy as np
 
-from mofn.engine.data.dummies import as_dummies
+from mofn.engine.data.cells import as_confidence
 from mofn.engine.data.evidence import Facts
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.data.names import names_of, variable_name
+from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Indices
-from mofn.engine.queries.ask import decide
-from mofn.engine.queries.graded import WithGraded
+from mofn.engine.queries.ask import verdict_of
 from mofn.engine.queries.moves import Moves, Permissions, Ranges
-from mofn.engine.queries.question import Question
+from mofn.engine.queries.question import Question, WithGraded
 from mofn.engine.queries.reason import sufficient_reason
 from mofn.engine.queries.rows import RowSpace
 from mofn.engine.queries.searches import (
@@ -28,9 +29,9 @@ from mofn.engine.queries.searches import (
 from mofn.engine.solver.facts import Row, inputs_among, merged, values_in
 from mofn.engine.solver.solver import minimal_subset
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, check_whole, quoted
+from mofn.kb.errors import LimitError, MofnError, check_whole, quoted
 from mofn.kb.formula import Formula, Literal, negation
-from mofn.kb.variables import Input, Output
+from mofn.kb.variables import OTHER, Input, Output
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def fewest_changes(
             f"confidence must be a probability above 0, such as 0.9, not {quoted(confidence)}."
         )
     permissions = Permissions(question, fixed, ranges)
-    verdict, _ = decide(question)
+    verdict, _ = verdict_of(question)
     if confidence is None:
         goal: _Goal = _HardGoal(question, verdict == "always", permissions)
     else:
@@ -83,7 +84,7 @@ def fewest_changes(
     proved = False
     while verdict != "unknown" and len(answers) <= alternatives and [] not in earlier:
         row, proved = None, False
-        with suppress(OutOfTime):
+        with suppress(LimitError):
             # While more answers are wanted, one may take only half of the time that is left.
             share = 1 if len(answers) == alternatives else 0.5
             for found in goal.search(earlier, Deadline(share * question.deadline.left())):
@@ -103,9 +104,24 @@ def fewest_changes(
 
 def worded_like(evidence: Facts, found: Counterfactual, kb: KnowledgeBase) -> Counterfactual:
     """The answer with changes that can be laid over the evidence, even a row of dummies."""
-    changes = found.changes and as_dummies(kb, found.changes, evidence)
+    changes = found.changes and _as_dummies(kb, found.changes, evidence)
     others = tuple(worded_like(evidence, other, kb) for other in found.alternatives)
     return replace(found, changes=changes, alternatives=others)
+
+
+def _as_dummies(kb: KnowledgeBase, changes: Row, evidence: Facts) -> Row:
+    """Changes of inputs, each as the dummies that flip if the evidence gives it by dummies."""
+    dummies: dict[str, dict[str, str]] = defaultdict(dict)
+    for label in evidence.keys():  # noqa: SIM118 (a Series iterates over its values)
+        if atom := names_of(kb).find_dummy(label):
+            dummies[variable_name(kb, atom)][label] = atom
+    flips = {}
+    for name, value in changes.items():
+        cells = {label: atom == f"{name}={value}" for label, atom in dummies[name].items()}
+        if not cells or not (any(cells.values()) or value == OTHER):
+            flips[name] = value
+        flips |= {c: on for c, on in cells.items() if on != as_confidence(evidence[c], str(c))}
+    return flips
 
 
 class _Goal:
@@ -197,7 +213,7 @@ class _ProbabilityGoal(_Goal):
             return names if self._reaches(reached, evidence) else None
 
         needed: list[str] = list(unknown)
-        with suppress(OutOfTime):
+        with suppress(LimitError):
             needed = [] if suffices([]) is not None else minimal_subset(needed, suffices)[0]
         return self._answer(reached, "sometimes", changes, {name: unknown[name] for name in needed})
 

@@ -4,25 +4,25 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.data.priors import mixture_of
-from mofn.engine.deadline import Deadline, OutOfTime
-from mofn.engine.inference.forward.mixing import MixedPropagation
-from mofn.engine.inference.forward.plan import Plan, planner
+from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.query import answer, infer
 from mofn.engine.inference.result import Inference
+from mofn.engine.inference.router import Router
 from mofn.engine.numeric import Array
-from mofn.engine.queries.question import Target, with_head_for
+from mofn.engine.queries.question import Target
 from mofn.engine.solver.facts import inputs_among
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import LimitError
 from mofn.kb.formula import Literal
 from mofn.kb.priors import state_distribution
+from mofn.kb.statements import Rule
 from mofn.kb.variables import Output
 
 # With more unknown inputs than this, an exact answer is seldom worth waiting for.
@@ -60,7 +60,7 @@ def rank_inputs(
 ) -> Ranking:
     ranker = _Ranker(kb, target, facts, hard, Deadline(time_limit))
     ranking = Ranking({}, None, "none", exact=False, complete=False)
-    with suppress(OutOfTime, LimitError):
+    with suppress(LimitError):
         if ranker.looks_back:  # forward runs cannot honour constraints or conditions
             return ranker.backward("auto")
         ranking = ranker.forward()
@@ -98,11 +98,13 @@ class _Ranker:
 
     def forward(self) -> Ranking:
         """Run the base once for each possible answer, all as rows of one table."""
-        now = infer(self._kb, self._evidence.facts, hard=self._hard, atoms=self._atoms)
+        router = Router(self._kb, self._atoms, Options("layered", self._hard))
+        now = router.answer(self._evidence)
         exact, gains = now.exact, {}
-        with suppress(OutOfTime):
+        with suppress(LimitError):
             for groups in _batches(list(self.candidates), self._kb):
-                runs = [*map(self._run, self._inputs(groups))]
+                pieces = self._inputs(groups, router.plan.rows_at_once)
+                runs = [*filter(None, (router.forward(p, self._deadline.left) for p in pieces))]
                 exact &= not any(run.note for run in runs)
                 table = np.hstack([run.confidences for run in runs]).T
                 ends = np.cumsum([len(self.candidates[group]) for group in groups])
@@ -117,17 +119,15 @@ class _Ranker:
         supposed = [(atom, True) for atom in self._atoms]
         supposed += [] if self._is_output else [(self._atoms[0], False)]
         asked = [*self._atoms, *(atom for g in self.candidates for atom in g.variable.atoms)]
-        nodes = {atom: self._circuit.nodes[atom] for atom in asked}
+        router = Router(self._kb, asked, Options(method, self._hard))
         results: list[Inference] = []
 
         def run(facts: Facts) -> Array:
             # One share more than there are runs left, since each may overshoot a little.
             share = self._deadline.left() / (len(supposed) + 2 - len(results))
-            options = Options(method, self._hard, time_limit=share)
-            result = answer(self._kb, self._circuit, nodes, read_evidence(self._kb, facts), options)
-            results.append(result)
+            results.append(router.answer(read_evidence(self._kb, facts), Deadline(share)))
             confidences = np.zeros(self._circuit.size)
-            confidences[list(nodes.values())] = list(result.values())
+            confidences[router.nodes] = list(results[-1].values())
             return confidences
 
         now = run(self._evidence.facts)
@@ -146,7 +146,7 @@ class _Ranker:
         ranking = self._ranking(gains, outcomes, roughest.method, roughest.exact)
         return replace(ranking, complete=all(result.converged for result in results))
 
-    def _inputs(self, groups: Sequence[Group]) -> Iterator[Array]:
+    def _inputs(self, groups: Sequence[Group], size: int) -> Iterator[Array]:
         """The present confidences, with one input in one of its states in each column."""
         blocks = []
         for group in groups:
@@ -154,16 +154,8 @@ class _Ranker:
             possible = np.flatnonzero(self.candidates[group])
             block[np.ix_(np.array(group.nodes), possible)] = group.variable.truth[:, possible]
             blocks.append(block)
-        inputs, size = np.hstack(blocks), self._plan.rows_at_once
+        inputs = np.hstack(blocks)
         return (inputs[:, start : start + size] for start in range(0, inputs.shape[1], size))
-
-    def _run(self, inputs: Array) -> MixedPropagation:
-        mixture, check_time = mixture_of(self._kb), self._deadline.left
-        return MixedPropagation(self._plan, mixture, inputs, "layered", self._hard, check_time)
-
-    @property
-    def _plan(self) -> Plan:
-        return planner(self._kb)(tuple(self._circuit.nodes[atom] for atom in self._atoms))
 
     def _outcomes(self, confidences: Array) -> Array:
         """The target's distribution, along the last axis."""
@@ -185,8 +177,9 @@ def _with_target(kb: KnowledgeBase, target: Target) -> tuple[KnowledgeBase, tupl
         return kb, target.atoms
     if isinstance(target, Literal) and kb[target.atom]:
         return kb, (target.atom,)
-    named, head = with_head_for(kb, target)
-    return named, (head,)
+    names = (f"target{number}" for number in count())
+    head = next(name for name in names if name not in kb and name not in kb.variables)
+    return KnowledgeBase([*kb.statements, Rule(head, target)]), (head,)
 
 
 def _batches(groups: list[Group], kb: KnowledgeBase) -> Iterator[list[Group]]:

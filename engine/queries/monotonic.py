@@ -11,14 +11,14 @@ import numpy as np
 
 from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.names import resolve
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Indices
-from mofn.engine.queries.bounds import HELPS, HINDERS, path_signs
+from mofn.engine.queries.bounds import HELPS, HINDERS, OPPOSITE, path_signs
 from mofn.engine.queries.rows import MOST_ROWS, RowSpace
 from mofn.engine.solver.facts import Row, group_named
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Group, Kind
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.errors import LimitError, MofnError, quoted
 from mofn.kb.formula import Formula, Literal
 from mofn.kb.variables import Number, YesNo
 
@@ -56,7 +56,7 @@ class Monotonicity:
         if isinstance(target, Literal):
             self._signs = _signs(self._space.circuit, self._space.circuit.nodes[target.atom])
             if not target.positive:
-                self._signs = np.array([0, HINDERS, HELPS, HELPS | HINDERS])[self._signs]
+                self._signs = OPPOSITE[self._signs]
         else:
             self._signs = _signs(self._space.circuit, self._space.nodes[0])
 
@@ -71,7 +71,7 @@ class Monotonicity:
         """A counterexample, or None if there is none.
 
         Raises:
-            OutOfTime: none was found, but not every row could be tried.
+            LimitError: none was found, but not every row could be tried.
         """
         space, group = self._space, group_named(self._kb, name)
         free = {g: [0] if g is group else range(g.variable.truth.shape[1]) for g in space.groups}
@@ -83,7 +83,7 @@ class Monotonicity:
                     return found
             if complete:
                 return None
-        raise OutOfTime
+        raise LimitError("There are too many rows to try.")
 
     def _worst(
         self, rows: Indices, group: Group, increasing: bool, deadline: Deadline

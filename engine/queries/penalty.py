@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.deadline import Deadline, OutOfTime, interruptibly
-from mofn.engine.queries.likeliest import LikeliestWorlds
+from mofn.engine.data.priors import mixture_of
+from mofn.engine.deadline import Deadline, interruptibly
+from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Question
 from mofn.engine.solver.clash import clash_error, premises_of
 from mofn.engine.solver.facts import Row, merged, row_of, state_formula
-from mofn.engine.solver.propagation import Values, World, propagate
+from mofn.engine.solver.propagation import Values, World, evaluate, propagate
 from mofn.engine.solver.sat import SOLVER, add_padding, load
 from mofn.engine.solver.solver import Solver
-from mofn.engine.solver.system import Model
+from mofn.engine.solver.system import Assignment
 from mofn.kb.circuit import Circuit, Group
+from mofn.kb.errors import LimitError
 from mofn.kb.statements import Prefer
 
 # Logarithms of priors are rounded, so sums of them that are this close count as tied.
@@ -31,6 +33,8 @@ _PRIOR_TIE = Fraction(1, 10**9)
 _FEW_PREFERENCES = 50
 
 Preferences = Sequence[tuple[float, int]]
+
+_States = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Optimiser(Solver):
             add_padding(self.system, maxsat.add_clause)
         return maxsat
 
-    def _model(self, assumptions: list[int]) -> Model | None:
+    def _model(self, assumptions: list[int]) -> Assignment | None:
         # Whether any world is left is a question for the solver that can also count.
         model = super()._model(assumptions)
         if model is None or not self._soft:
@@ -133,7 +137,7 @@ def best_worlds(question: Question, limit: int, *, priors: bool) -> Worlds:
         tied = search.inputs
         try:
             worlds, penalty, complete = search.find(limit)
-        except OutOfTime:
+        except LimitError:
             worlds, penalty, complete = [], None, False
         found = list(map(describe, worlds))
     else:
@@ -192,3 +196,88 @@ def _described(question: Question, world: World, tied: list[Group]) -> Row:
 def _broken(circuit: Circuit, world: World) -> tuple[Prefer, ...]:
     gates = (circuit.gates[n] for w, n in circuit.preferences if w and world[n] != (w > 0))
     return tuple(gate.origin for gate in gates if isinstance(gate.origin, Prefer))
+
+
+class LikeliestWorlds:
+    """Branch and bound over the unknown inputs, of which the constraints read the `tied` ones.
+
+    With profiles, a world's prior is a sum, which MaxSAT cannot express. The bound lets each
+    profile choose the open inputs as suits it best.
+    """
+
+    def __init__(self, question: Question, tied: Sequence[Group]) -> None:
+        self._question, self._circuit = question, question.circuit
+        mixture, evidence = mixture_of(question.kb), question.evidence
+        possible, weights = mixture.possible(evidence.confidences)
+        within = {
+            group: mixture.states_within(group, evidence.distribution(group), possible)
+            for group in question.unknown_inputs(range(self._circuit.input_size))
+        }
+        # Inputs on which the profiles disagree come early, since they tighten the bound.
+        slack = {g: p.max(axis=0) @ weights - (p @ weights).max() for g, p in within.items()}
+        self.inputs = sorted(within, key=lambda group: (group not in tied, -slack[group]))
+        self._tied = len(tied)
+        with np.errstate(divide="ignore"):
+            self._logs = [np.log(within[group]) for group in self.inputs]
+        best = [np.zeros(len(possible)), *(logs.max(axis=0) for logs in reversed(self._logs))]
+        self._best_from = np.cumsum(best, axis=0)[::-1]
+        self._log_weights = np.log(weights)
+
+    def find(self, limit: int) -> tuple[list[World], float, bool]:
+        """The best worlds, their penalty, and whether no further one ties with them.
+
+        The penalty is the weight of the broken preferences, plus the log of how much less likely
+        the inputs are than the likeliest ones.
+        """
+        found, score = self._search(self._penalty, limit)
+        top = self._search(lambda _: 0.0, 0)[1] if self._tied else score + self._penalty(())
+        penalty = round(max(0.0, top - score), 12) if found else np.inf
+        return list(map(self._world, found[:limit])), penalty, len(found) <= limit
+
+    def _search(
+        self, penalty_of: Callable[[_States], float], limit: int
+    ) -> tuple[list[_States], float]:
+        found: list[_States] = []
+        best = -np.inf
+        waiting: list[tuple[float, _States, Array, float]] = [(np.inf, (), self._log_weights, 0.0)]
+        while waiting:
+            bound, states, logs, penalty = waiting.pop()
+            depth, enough = len(states), best + (_PRIOR_TIE if len(found) > limit else -_PRIOR_TIE)
+            if bound <= enough:
+                continue
+            self._question.deadline.left()
+            penalty = penalty_of(states) if depth <= self._tied else penalty
+            if depth < len(self.inputs):
+                onward = logs + self._logs[depth]
+                bounds = np.logaddexp.reduce(onward + self._best_from[depth + 1], axis=1) - penalty
+                waiting += ((bounds[s], (*states, s), onward[s], penalty) for s in bounds.argsort())
+            elif (score := float(np.logaddexp.reduce(logs)) - penalty) > best + _PRIOR_TIE:
+                found, best = [states], score
+            elif score > enough:
+                found.append(states)
+        return found, best
+
+    def _penalty(self, states: _States) -> float:
+        """The weight of the preferences that these first inputs break; inf if they break more."""
+        known = self._question.known
+        signs = propagate(
+            self._circuit, {**known, **self._values(states)}, range(self._circuit.size)
+        )
+        if any(signs[node] == (-1 if value else 1) for node, value in known.items()):
+            return np.inf
+        return sum(abs(w) for w, node in self._circuit.preferences if w * signs[node] < 0)
+
+    def _values(self, states: _States) -> Mapping[int, bool]:
+        return {
+            node: holds
+            for group, state in zip(self.inputs, states, strict=False)
+            for node, holds in zip(
+                group.nodes, group.variable.truth[:, state].tolist(), strict=True
+            )
+        }
+
+    def _world(self, states: _States) -> World:
+        values = {**self._question.known, **self._values(states)}
+        world = np.zeros(self._circuit.size, dtype=bool)
+        world[list(values)] = list(values.values())
+        return evaluate(self._circuit, world, range(self._circuit.size))

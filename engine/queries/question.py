@@ -1,28 +1,114 @@
-"""What the queries share: a formula and evidence, put in terms of a circuit."""
+"""What the queries share: a formula and evidence in terms of a circuit, and its probability."""
 
 from __future__ import annotations
 
 import typing
 from collections.abc import Iterable, Iterator
-from itertools import count
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import Deadline
-from mofn.engine.queries.graded import Case
+from mofn.engine.inference.options import Options
+from mofn.engine.inference.result import Inference
+from mofn.engine.inference.router import Router
 from mofn.engine.solver.clash import clash_error
 from mofn.engine.solver.facts import Row, all_certainties, inputs_among, row_of
 from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.solver import Solver
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
-from mofn.kb.formula import Formula, Literal
-from mofn.kb.statements import Rule
+from mofn.kb.errors import MofnError
+from mofn.kb.formula import Formula, Literal, atoms
 from mofn.kb.variables import Output
 
 Verdict = typing.Literal["always", "never", "sometimes", "unknown"]
 Target = Formula | Output  # an output stands for the value that it has
 
 _EXTRA_SHARE = 0.2
+_PRECISION = 0.02  # a standard error, should it come to sampling
+
+
+@dataclass(frozen=True)
+class Graded:
+    """The probability of a conclusion, beside its verdict by logic.
+
+    Attributes:
+        confidence: the probability, under the priors and the rules' confidences.
+        method, exact: the method of inference, and whether its answer is exact.
+        disagrees: whether what logic settles is less likely than its opposite or a rival value.
+    """
+
+    confidence: float
+    method: str
+    exact: bool
+    disagrees: bool
+
+
+@dataclass(frozen=True)
+class Case:
+    """A formula under some evidence, and its value by logic (None if that is not settled).
+
+    A case that logic ran out of time on has no `seconds` for inference either.
+    """
+
+    kb: KnowledgeBase
+    formula: Formula
+    evidence: Facts
+    value: bool | None
+    seconds: float
+
+    @cached_property
+    def inference(self) -> Inference | None:
+        """The confidence of the formula's atoms, and of all those that they rest on."""
+        circuit = circuit_of(self.kb)
+        cone = set(circuit.cone(circuit.nodes[atom] for atom in atoms(self.formula)))
+        return self._infer([key for key, node in circuit.nodes.items() if node in cone], "auto")
+
+    def graded(self) -> Graded | None:
+        if isinstance(self.formula, Literal):
+            return self._of_literal(self.formula, self.inference) if self.inference else None
+        if (result := self._infer([self.formula], "best")) is None:
+            return None
+        (own,) = result.values()
+        return Graded(own, result.method, result.exact, self._is_against(own - 0.5))
+
+    def _infer(self, targets: Iterable[str | Formula], method: str) -> Inference | None:
+        """None if a prior of 0 is in the way, or there is no time for a usable estimate."""
+        with suppress(MofnError):
+            if self.seconds:
+                options = Options(method, precision=_PRECISION, time_limit=self.seconds)
+                result = Router(self.kb, targets, options).answer(
+                    read_evidence(self.kb, self.evidence)
+                )
+                return result if result.converged else None
+        return None
+
+    def _of_literal(self, literal: Literal, result: Inference) -> Graded:
+        """A value of an output need not pass one half to be chosen, only its rivals."""
+        output, own = self.kb.variable_of(literal.atom), result[literal.atom]
+        rivals = [1 - own]
+        if isinstance(output, Output):
+            rivals = [result[atom] for atom in output.atoms if atom != literal.atom]
+        lead = (own - max(rivals, default=0.0)) * (1 if literal.positive else -1)
+        confidence = own if literal.positive else 1 - own
+        return Graded(confidence, result.method, result.exact, self._is_against(lead))
+
+    def _is_against(self, lead: float) -> bool:
+        return self.value is not None and (lead < 0 if self.value else lead > 0)
+
+
+@dataclass(frozen=True)
+class WithGraded:
+    """An answer whose graded reading is worked out only if it is asked for."""
+
+    _case: Case = field(repr=False, compare=False, kw_only=True)
+
+    @cached_property
+    def graded(self) -> Graded | None:
+        """The same formula read with confidences and priors; None if they allow no answer."""
+        return self._case.graded()
 
 
 class Question:
@@ -98,10 +184,3 @@ class Question:
         for atom, node in candidates:
             self.formula, self.node = Literal(atom), node
             yield {node: True}
-
-
-def with_head_for(kb: KnowledgeBase, formula: Formula) -> tuple[KnowledgeBase, str]:
-    """The base with one more rule, whose head holds just when the formula does, and that head."""
-    names = (f"target{number}" for number in count())
-    head = next(name for name in names if name not in kb and name not in kb.variables)
-    return KnowledgeBase([*kb.statements, Rule(head, formula)]), head

@@ -5,24 +5,26 @@ are alike. Dynamic programming over the inputs keeps one row for each distinct v
 and these are far fewer than the rows.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import read_evidence
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.query import answer
+from mofn.engine.inference.response import Numbers, read_as
+from mofn.engine.inference.router import Router
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.solver.facts import Row, inputs_among, row_of
+from mofn.engine.solver.propagation import Values
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import Group, Kind, circuit_of
-from mofn.kb.errors import ImpossibleEvidenceError, LimitError
+from mofn.kb.circuit import Group, Kind
+from mofn.kb.errors import ImpossibleEvidenceError
 from mofn.kb.formula import Formula, Literal
 
 Hashes = NDArray[np.int64]
@@ -47,27 +49,35 @@ class RowSpace:
     Attributes:
         nodes: those of the targets.
         groups: the inputs that the targets and the constraints read.
-        looks_back: whether a constraint reads a graded atom, and so moves its probability.
+        is_tied: whether there are constraints, or conditions on derived nodes.
+        looks_back: whether one of those reads a graded atom, and so moves its probability.
     """
 
-    def __init__(self, kb: KnowledgeBase, targets: Sequence[Formula]) -> None:
-        circuit, nodes = circuit_of(kb), []
-        for formula in targets:
-            circuit, node = circuit.with_formula(formula)
-            nodes.append(node)
-        self.kb, self.circuit, self.nodes = kb, circuit, nodes
-        self._required = list(circuit.requirements)
-        tied = circuit.cone([*self._required, *(node for _, node in circuit.preferences)])
-        cone = circuit.cone([*nodes, *tied])
-        self.groups = inputs_among(circuit, cone)
-        self.looks_back = any(
-            gate.kind not in (Kind.HARD, Kind.EQUAL)
-            for gate in filter(None, map(circuit.gates.get, tied))
-        )
+    def __init__(
+        self,
+        kb: KnowledgeBase,
+        targets: Sequence[Formula],
+        options: Options | None = None,
+        conditions: Values | None = None,
+        *,
+        as_logic: bool = True,
+    ) -> None:
+        """With `as_logic`, a row must meet the requirements read hard, not just have a chance."""
         # As `infer` does, settle for `layered` on an atom of a base without constraints.
-        self._needs_exact = bool(kb.constraints) or not all(isinstance(t, Literal) for t in targets)
-        self._plans = Plan(circuit, self.nodes), Plan(circuit, self._required)
-        self._chunk = max(1, _CHUNK_LITERALS // max(kb.literal_count, circuit.size))
+        is_plain = not kb.constraints and all(isinstance(t, Literal) for t in targets)
+        self._router = Router(kb, targets, options or Options("auto" if is_plain else "exact"))
+        circuit, hard = self._router.circuit, self._router.options.hard
+        self.circuit, self.nodes, self._conditions = circuit, self._router.nodes, conditions or {}
+        self._required = {**self._conditions, **dict.fromkeys(circuit.requirements, True)}
+        tied = circuit.cone([*self._required, *(node for _, node in circuit.preferences)])
+        cone = circuit.cone([*self.nodes, *tied])
+        self.groups, self.is_tied = inputs_among(circuit, cone), bool(tied)
+        kinds = {read_as(gate.kind, hard) for gate in filter(None, map(circuit.gates.get, tied))}
+        self.looks_back = not kinds <= {Kind.HARD, Kind.EQUAL}
+        self._required = self._required if as_logic or not self.looks_back else {}
+        self._requirements = Plan(circuit, list(self._required))
+        fitting = min(plan.rows_at_once for plan in (self._router.plan, self._requirements))
+        self._chunk = max(1, min(fitting, _CHUNK_LITERALS // max(kb.literal_count, circuit.size)))
         self.random = np.random.default_rng(0)
         self._hashes = np.zeros(circuit.size, np.int64)
         self._hashes[self.nodes] = self.new_hashes(len(self.nodes))
@@ -115,6 +125,17 @@ class RowSpace:
             rows[:, column], place = state[place], parent[place]
         return rows, costs, complete
 
+    def all_rows(self, states: Mapping[Group, Indices]) -> Iterator[Indices]:
+        """Every combination of these states, a chunk of rows at a time."""
+        count = math.prod(map(len, states.values()))
+        for chunk in self.chunks(count):
+            numbers = np.arange(*chunk.indices(count))
+            rows = np.empty((len(numbers), len(self.groups)), np.intp)
+            for column, own in enumerate(map(states.__getitem__, self.groups)):
+                numbers, digits = np.divmod(numbers, len(own))
+                rows[:, column] = own[digits]
+            yield rows
+
     def chunks(self, count: int) -> Iterator[slice]:
         """Slices of that many rows, each quick to evaluate."""
         return (slice(start, start + self._chunk) for start in range(0, count, self._chunk))
@@ -124,37 +145,34 @@ class RowSpace:
 
         They come in blocks of shape (rows, targets), so that a caller can stop early.
         """
-        targets, requirements = self._plans
+        wanted = np.array(list(self._required.values()), bool)[:, None]
         for chunk in self.chunks(len(rows)):
             deadline.left()
             inputs = self._inputs(rows[chunk])
-            hard = Propagation(requirements, inputs, "layered", True)
-            allowed = hard.confidences(np.array(self._required, np.intp)).prod(axis=0) > 0
-            run = Propagation(targets, inputs, "layered", False, deadline.left)
-            if self.looks_back or (self._needs_exact and approximation(run)):
-                for row, is_allowed in zip(rows[chunk], allowed, strict=True):
-                    found = self._conditioned(row, deadline) if is_allowed else np.nan
-                    yield np.full((1, len(self.nodes)), found)
-            else:
-                yield np.where(allowed, run.confidences(np.array(self.nodes)), np.nan).T
+            hard = Propagation(self._requirements, inputs, "layered", True)
+            allowed = (hard.confidences(self._requirements.nodes) == wanted).all(axis=0)
+            if not self.looks_back and (run := self._router.forward(inputs, deadline.left)):
+                yield np.where(allowed, run.confidences, np.nan).T
+                continue
+            for row, is_allowed in zip(rows[chunk], allowed, strict=True):
+                found = self._conditioned(row, deadline) if is_allowed else np.nan
+                yield np.full((1, len(self.nodes)), found)
 
     def named(self, row: Indices) -> Row:
         """A row as evidence."""
         return row_of(self._inputs(row[None])[:, 0] == 1, self.groups)
 
-    def _inputs(self, rows: Indices) -> Floats:
-        inputs = np.zeros((self.circuit.input_size, len(rows)))
+    def _inputs(self, rows: Indices) -> Numbers:
+        inputs = np.zeros((self.circuit.input_size, len(rows)), np.uint8)
         for group, states in zip(self.groups, rows.T, strict=True):
             inputs[group.nodes] = group.variable.truth[:, states]
         return inputs
 
     def _conditioned(self, row: Indices, deadline: Deadline) -> list[float] | float:
-        evidence = read_evidence(self.kb, self.named(row))
-        nodes = {str(node): node for node in self.nodes}
-        options = Options("exact", time_limit=deadline.left())
+        router, known = self._router, self._conditions
+        facts = {key: known[node] for key, node in self.circuit.nodes.items() if node in known}
         try:
-            return list(answer(self.kb, self.circuit, nodes, evidence, options).values())
+            found = router.condition(read_evidence(router.kb, self.named(row) | facts), deadline)
         except ImpossibleEvidenceError:
             return np.nan
-        except LimitError:
-            raise OutOfTime from None
+        return [found[key] for key in router.keys]

@@ -1,7 +1,7 @@
 """The two searches for the cheapest counterfactual: read hard, and for a probability.
 
 Each yields ever cheaper rows, as a state for each input. It ends when it has proved the last one
-cheapest, and raises OutOfTime if it cannot. No row changes all the inputs of an `earlier` set.
+cheapest, and raises LimitError if it cannot. No row changes all the inputs of an `earlier` set.
 """
 
 from collections.abc import Generator, Iterator, Sequence
@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.engine.queries.intervals import confidence_interval
 from mofn.engine.queries.moves import CHANGE, Moves
@@ -17,6 +17,7 @@ from mofn.engine.queries.rows import RowSpace
 from mofn.engine.solver.propagation import Values, World, evaluate
 from mofn.engine.solver.solver import Solver
 from mofn.kb.circuit import Circuit
+from mofn.kb.errors import LimitError
 
 _ROUNDING = 1e-9
 
@@ -165,7 +166,7 @@ class ProbabilitySearch:
             if (row := self._first_to_reach(rows, deadline)) is not None:
                 yield row
             if not complete:
-                raise OutOfTime
+                raise LimitError("There are too many rows to try.")
             if row is not None:
                 return
 

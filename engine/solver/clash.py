@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.deadline import TIME_LIMIT, Deadline, OutOfTime
+from mofn.engine.deadline import TIME_LIMIT, Deadline
 from mofn.engine.solver.facts import certainties, fact_text, merged, open_states, state_formula
 from mofn.engine.solver.propagation import Values
 from mofn.engine.solver.solver import Solver
 from mofn.engine.solver.wording import brief, origins, rule_gates
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
-from mofn.kb.errors import ImpossibleEvidenceError
+from mofn.kb.errors import ImpossibleEvidenceError, LimitError
 from mofn.kb.formula import connect, negation
 from mofn.kb.spelling import spell_name
 from mofn.kb.statements import Constraint, Rule
@@ -44,7 +44,7 @@ def impossible(
 ) -> ImpossibleEvidenceError | None:
     """The error for evidence of probability zero; None if it is possible or time runs out."""
     deadline = Deadline(time_limit)
-    with suppress(OutOfTime):
+    with suppress(LimitError):
         if not _is_possible(kb, evidence, hard, deadline):
             return clash_error(kb, evidence, deadline, hard=hard, priors=True)
     return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mofn.engine.deadline import interruptibly
-from mofn.engine.solver.system import Model, Row
+from mofn.engine.solver.system import Assignment, Inequality
 
 # Larger numbers would be lost in the solver's tolerances.
 _LARGEST_M = 100_000
@@ -13,8 +13,8 @@ _INFEASIBLE = 2
 
 
 def search(
-    rows: Sequence[Row], assumptions: Sequence[int], seconds: float
-) -> tuple[bool | None, Model]:
+    rows: Sequence[Inequality], assumptions: Sequence[int], seconds: float
+) -> tuple[bool | None, Assignment]:
     """Whether the rows and assumptions can hold (None if that stays open), and a model if so.
 
     The solver works in floating point. It is given rows that are never stricter than the true
@@ -23,7 +23,7 @@ def search(
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import coo_array
 
-    rows = [*rows, *(Row([literal], [1], 1) for literal in assumptions)]
+    rows = [*rows, *(Inequality([literal], [1], 1) for literal in assumptions)]
     relaxed = list(map(_relaxed, rows))
     literals = np.array([literal for row in relaxed for literal in row.literals])
     weights = np.array([weight for row in relaxed for weight in row.weights], np.float64)
@@ -46,9 +46,11 @@ def search(
     return (all(row.redundant or row.holds(model) for row in rows) or None), model
 
 
-def _relaxed(row: Row) -> Row:
+def _relaxed(row: Inequality) -> Inequality:
     """The row in coarser units, rounded up so that whatever met it still does."""
     unit = -(-row.m // _LARGEST_M)
     if unit == 1:
         return row
-    return Row(row.literals, [-(-weight // unit) for weight in row.weights], -(-row.m // unit))
+    return Inequality(
+        row.literals, [-(-weight // unit) for weight in row.weights], -(-row.m // unit)
+    )

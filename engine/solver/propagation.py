@@ -12,11 +12,6 @@ Signs = NDArray[np.int8]  # for each node: 1 if it is true, -1 if it is false, 0
 Values = Mapping[int, bool]  # of some nodes
 
 
-def score(gate: Gate, excess: int) -> float:
-    """What a value of an output competes with. Ties are decided on exactly this float."""
-    return gate.confidence * (excess + 0.5)
-
-
 def excess_in(world: World, gate: Gate) -> int:
     return int(gate.weights @ world[gate.sources]) - gate.m
 
@@ -29,7 +24,7 @@ def evaluate(circuit: Circuit, world: World, nodes: Iterable[int]) -> World:
             world[gate.node] = excess == 0 if gate.kind is Kind.EQUAL else excess >= 0
         elif gate.node == (values := circuit.group_of[gate.node].nodes)[0]:
             rivals = [circuit.gates[value] for value in values]
-            scores = [score(rival, excess_in(world, rival)) for rival in rivals]
+            scores = [rival.score(excess_in(world, rival)) for rival in rivals]
             world[values] = np.arange(len(values)) == np.argmax(scores)
     return world
 
@@ -68,7 +63,7 @@ def propagate(
 def _argmax_signs(values: list[Gate], signs: Signs) -> list[int]:
     """A value is out if at its best it loses to another at its worst; the last one in wins."""
     ranks = [
-        [(score(gate, excess), -gate.node) for excess in excess_range(signs, gate)]
+        [(gate.score(excess), -gate.node) for excess in excess_range(signs, gate)]
         for gate in values
     ]
     best_floor = max(worst for worst, _ in ranks)

@@ -1,11 +1,10 @@
 """A system as python-sat takes it: clauses and native cardinality constraints."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from collections.abc import Callable, Sequence
 
 from mofn.engine.deadline import interruptibly
-from mofn.engine.solver.system import FALSE, TRUE, Model, Row, System
+from mofn.engine.solver.system import Assignment, Inequality, System
+from mofn.kb.clauses import Clauses
 
 # Gluecard looks at its budget and at interrupts only when it restarts, which on long cardinality
 # constraints can take minutes.
@@ -20,24 +19,26 @@ _CONFLICTS_BEFORE_PADDING = 200
 
 
 def load(
-    rows: Sequence[Row],
+    rows: Sequence[Inequality],
     system: System,
     add_clause: Callable[[list[int]], object],
     add_at_most: Callable[[list[int], int], object],
 ) -> None:
     """Hand rows to a python-sat solver. New variables come from the system."""
     for row in rows:
-        total = sum(row.weights)
+        total, terms = sum(row.weights), zip(row.literals, row.weights, strict=True)
         if row.m == 1:
             add_clause(row.literals)
         elif total <= _MOST_COPIES:
-            terms = zip(row.literals, row.weights, strict=True)
             add_at_most(
                 [-literal for literal, weight in terms for _ in range(weight)], total - row.m
             )
         elif not row.redundant:
-            for clause in _adders(row, system):
-                add_clause(clause)
+            adders = Clauses(system.size)
+            adders.add(adders.at_least(adders.sum(terms), row.m))
+            system.size = adders.variables
+            for clause in adders.all:
+                add_clause(list(clause))
 
 
 def add_padding(system: System, add_clause: Callable[[list[int]], object]) -> None:
@@ -49,32 +50,6 @@ def add_padding(system: System, add_clause: Callable[[list[int]], object]) -> No
     dummy = [-system.variable(), -system.variable()]
     for _ in range(_PADDING_CLAUSES):
         add_clause(dummy)
-
-
-def _adders(row: Row, system: System) -> Iterator[list[int]]:
-    """Clauses that add up a row in binary, so that their number is linear in its digits."""
-    # Adding 2^top - m turns the comparison into one bit: the carry out of the highest column.
-    top = sum(row.weights).bit_length()
-    terms = [*zip(row.literals, row.weights, strict=True), (TRUE, 2**top - row.m)]
-    carries: list[int] = []
-    for bit in range(top):
-        column = deque([literal for literal, weight in terms if weight >> bit & 1] + carries)
-        carries = []
-        while len(column) > 1:
-            addends = [column.popleft() if column else FALSE for _ in range(3)]
-            column.append(system.variable())
-            carries.append(system.variable())
-            yield from _full_adder(addends, column[-1], carries[-1])
-    yield carries or [FALSE]
-
-
-def _full_adder(addends: list[int], digit: int, carry: int) -> Iterator[list[int]]:
-    for signs in product((1, -1), repeat=3):
-        unless = [-sign * addend for sign, addend in zip(signs, addends, strict=True)]
-        yield [*unless, digit if signs.count(1) % 2 else -digit]
-    for first, second in zip(addends, addends[1:] + addends[:1], strict=True):
-        yield [-first, -second, carry]
-        yield [first, second, -carry]
 
 
 class Sat:
@@ -107,7 +82,7 @@ class Sat:
         self._oracle.prop_budget(-1)
         return interruptibly(lambda: self._solve(assumptions), self._oracle.interrupt, seconds)
 
-    def model(self) -> Model:
+    def model(self) -> Assignment:
         return {literal for literal in self._oracle.get_model() if literal > 0}
 
     def core(self) -> list[int]:

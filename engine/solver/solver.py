@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
-from mofn.engine.deadline import Deadline, OutOfTime
+from mofn.engine.deadline import Deadline
 from mofn.engine.solver import milp
 from mofn.engine.solver.encoding import Encoding
 from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.sat import Sat
-from mofn.engine.solver.system import FALSE, TRUE, Model
+from mofn.engine.solver.system import FALSE, TRUE, Assignment
 from mofn.kb.circuit import Circuit, Group
+from mofn.kb.errors import LimitError
 
 _FIRST_SLICE = 5.0  # seconds
 _SAT_SHARE = 0.25
@@ -22,7 +23,7 @@ _Item = TypeVar("_Item")
 
 
 class Solver(Encoding):
-    """Searches the worlds in which `facts` hold. A single search may raise OutOfTime.
+    """Searches the worlds in which `facts` hold. A single search may raise LimitError.
 
     Attributes:
         core: after a search has failed, some of its assumptions that fail by themselves.
@@ -65,7 +66,7 @@ class Solver(Encoding):
         """
         nodes = [node for group in inputs for node in group.nodes]
         found: list[_Item] = []
-        with suppress(OutOfTime):
+        with suppress(LimitError):
             while (world := self.find(goals)) is not None and len(found) < limit:
                 found.append(describe(world))
                 self.system.add_clause([self.literal(node, not world[node]) for node in nodes])
@@ -87,7 +88,7 @@ class Solver(Encoding):
     def _sat(self) -> Sat:
         return Sat(self.system)
 
-    def _model(self, assumptions: list[int]) -> Model | None:
+    def _model(self, assumptions: list[int]) -> Assignment | None:
         """Try SAT with a small conflict budget, then alternate MILP and SAT in doubling slices."""
         rows = self.system.rows
         found = self._sat.solve_bounded(assumptions)
@@ -120,7 +121,7 @@ def find_any(
         try:
             if (world := solver.find(goals)) is not None:
                 return world
-        except OutOfTime:
+        except LimitError:
             waiting.append((goals, 4 * time_slice))
     return None
 
@@ -138,7 +139,7 @@ def minimal_subset(
     while untried:
         try:
             used = suffices(needed + untried[1:])
-        except OutOfTime:
+        except LimitError:
             return needed + untried, False
         if used is None:
             needed.append(untried.pop(0))

@@ -11,10 +11,10 @@ from typing import NamedTuple
 TRUE, FALSE = 1, -1
 
 Terms = Iterable[tuple[int, int]]  # pairs of a literal and its weight, of either sign
-Model = Collection[int]  # the variables that are true
+Assignment = Collection[int]  # the variables that are true
 
 
-class Row(NamedTuple):
+class Inequality(NamedTuple):
     """The positive weights of the true literals add up to at least `m`.
 
     A `redundant` row follows from others, so a solver that is slowed by it may skip it.
@@ -25,12 +25,12 @@ class Row(NamedTuple):
     m: int
     redundant: bool = False
 
-    def holds(self, model: Model) -> bool:
+    def holds(self, model: Assignment) -> bool:
         terms = zip(self.literals, self.weights, strict=True)
         return sum(weight for literal, weight in terms if is_true(literal, model)) >= self.m
 
 
-def is_true(literal: int, model: Model) -> bool:
+def is_true(literal: int, model: Assignment) -> bool:
     return (abs(literal) in model) == (literal > 0)
 
 
@@ -39,7 +39,7 @@ class System:
 
     def __init__(self) -> None:
         self.size = TRUE
-        self.rows = [Row([TRUE], [1], 1)]
+        self.rows = [Inequality([TRUE], [1], 1)]
 
     def variable(self) -> int:
         self.size += 1
@@ -48,7 +48,7 @@ class System:
     def add_clause(self, literals: Iterable[int]) -> None:
         distinct = list(dict.fromkeys(literals))
         if TRUE not in distinct:
-            self.rows.append(Row(distinct or [FALSE], [1] * (len(distinct) or 1), 1))
+            self.rows.append(Inequality(distinct or [FALSE], [1] * (len(distinct) or 1), 1))
 
     def at_least(self, m: int, terms: Terms) -> int:
         """A new literal that implies that the terms add up to at least `m`."""
@@ -72,7 +72,7 @@ class System:
             unit = math.gcd(*capped)
             m = -(-m // unit)
             reduced = [weight // unit for weight in capped]
-            self.rows.append(Row([*weights, -guard], [*reduced, m], m, redundant))
+            self.rows.append(Inequality([*weights, -guard], [*reduced, m], m, redundant))
 
 
 def _normalised(m: int, terms: Terms) -> tuple[int, dict[int, int]]:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from mofn.engine.data.evidence import Facts
+from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import TIME_LIMIT, Deadline
+from mofn.engine.inference.options import Options
+from mofn.engine.inference.query import warned
+from mofn.engine.inference.router import Router
 from mofn.engine.queries.ask import Answer, Cases, answer, list_cases
+from mofn.engine.queries.bounds import Bounds, formula_bounds
 from mofn.engine.queries.check import Finding, find_faults
 from mofn.engine.queries.counterfactual import Counterfactual, fewest_changes, worded_like
 from mofn.engine.queries.information import Ranking, rank_inputs
@@ -294,3 +299,100 @@ def most_probable(
     """
     check_whole(limit, "limit", 1)
     return best_worlds(Question(kb, TRUE, evidence, time_limit), limit, priors=priors)
+
+
+@dataclass(frozen=True)
+class Probability:
+    """What `probability` returns. `float(result)` is its value.
+
+    Attributes:
+        value: the probability.
+        method, exact: the method that was used, and whether its answer is exact.
+        stderr, converged: if it was sampled, the standard error and whether that met `precision`.
+        note: why the answer is approximate, if it is.
+    """
+
+    value: float
+    method: str
+    exact: bool
+    stderr: float | None
+    converged: bool
+    note: str | None
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def probability(
+    kb: KnowledgeBase,
+    formula: str | Boolean,
+    evidence: Facts | None = None,
+    method: str = "auto",
+    hard: bool = False,
+    *,
+    seed: int = 0,
+    precision: float = Options.precision,
+    time_limit: float = Options.time_limit,
+    memory_limit: float = Options.memory_limit,
+) -> Probability:
+    """The probability of a formula, given partial evidence.
+
+    A formula's atoms nearly always share ancestors, so here `auto` takes `layered` only where it
+    is exact; otherwise `exact` if it fits, and else `sample`.
+
+    Args:
+        kb: the rule base.
+        formula: an atom (`flu`, `flu=no`, `risk=high`), or a formula as text or a sympy term.
+        evidence: what is known, by name; other inputs keep their priors.
+        method, hard, seed, precision, time_limit, memory_limit: as for `infer`.
+
+    Returns:
+        A `Probability`, with the `value` and how it was obtained.
+
+    Raises:
+        MofnError: as `infer` does, or the formula cannot be read.
+
+    Example:
+        >>> import mofn
+        >>> round(mofn.probability(mofn.loads("flu <-> fever & cough"), "fever -> flu").value, 6)
+        0.75
+    """
+    method = "best" if method == "auto" else method
+    options = Options(method, hard, seed, precision, time_limit, memory_limit)
+    r = warned(Router(kb, [read_formula(kb, formula)], options).answer(read_evidence(kb, evidence)))
+    ((key, value),) = r.items()
+    stderr = None if r.stderr is None else r.stderr[key]
+    return Probability(value, r.method, r.exact, stderr, r.converged, r.note)
+
+
+def bounds(
+    kb: KnowledgeBase,
+    target: str | Boolean,
+    evidence: Facts | None = None,
+    *,
+    hard: bool = False,
+    time_limit: float = TIME_LIMIT,
+) -> Bounds:
+    """The lowest and highest probability of a target, however the unknown inputs turn out.
+
+    Priors play no part, and an input with a fractional value may still turn out either way.
+
+    Args:
+        kb: the rule base.
+        target: an atom (`flu`, `flu=no`, `risk=high`), or a formula as text or a sympy term.
+        evidence: what is known, by name.
+        hard: read every rule as logic.
+        time_limit: seconds, after which the range may be wider than the true one.
+
+    Returns:
+        `Bounds`, with `low`, `high`, and whether both can be reached (`tight`).
+
+    Raises:
+        MofnError: the target or the evidence is malformed, or no completion is possible.
+
+    Example:
+        >>> import mofn
+        >>> mofn.bounds(mofn.loads("flu <-> 2 of {fever, cough, aches}"), "flu", {"fever": True})
+        Bounds(low=0.0, high=1.0, tight=True)
+    """
+    return formula_bounds(kb, read_formula(kb, target), evidence, hard, Deadline(time_limit))

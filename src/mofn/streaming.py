@@ -27,15 +27,15 @@ from mofn.engine.data.rows import (
     warn_of_undeclared,
 )
 from mofn.engine.inference.batch import infer_rows
-from mofn.engine.inference.distinct import distinct_rows
 from mofn.engine.inference.options import Options
+from mofn.engine.inference.row_evidence import distinct_rows
 from mofn.engine.progress import progress_bar
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.files import StrPath
 from mofn.tables.numbers import DecimalMarks
 from mofn.tables.reader import table_frames
-from mofn.tables.source import Source
+from mofn.tables.source import TableFile
 
 _MOST_CELLS = 2**22  # of input atoms or results, at a time
 _FEWEST_TO_GROUP = 5_000  # rows; among fewer, finding those that are alike costs more than it saves
@@ -90,7 +90,7 @@ def infer_file(
     )
     constants = _as_cells(kb, evidence or {})
     run = _Run(kb, inference, keys, keep, resolve_atoms(kb, given), gaps, constants)
-    return run.results(Source(path=path, **options), progress)
+    return run.results(TableFile(path=path, **options), progress)
 
 
 def _as_cells(kb: KnowledgeBase, evidence: Mapping[Any, Any]) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class _Run:
     _undeclared: Undeclared = field(default_factory=Counter)
     _supplied: set[str] = field(default_factory=set)
 
-    def results(self, source: Source, progress: bool) -> Iterator[pd.DataFrame]:
+    def results(self, source: TableFile, progress: bool) -> Iterator[pd.DataFrame]:
         marks, count, percent = DecimalMarks(source), 0, 0
         size = max(256, _MOST_CELLS // len(self.keys))
         with progress_bar("Reading rows", 100, enabled=progress) as advance:

@@ -12,8 +12,7 @@ from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
 
 import mofn
-from mofn.cli.session import Session
-from mofn.cli.shell import completer, converse
+from mofn.cli.shell import Session, completer, converse
 
 ILL = ["fever=yes", "cough=yes", "aches=no"]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -62,8 +61,8 @@ class _Exact:
             return otherwise(budget)
         if cells > _SMALL_TREE:
             with suppress(LimitError):
-                soon = time.monotonic() + cells * _SECONDS_A_CELL
-                return otherwise(replace(budget, deadline=min(soon, budget.deadline)))
+                soon = budget.deadline.sooner(cells * _SECONDS_A_CELL)
+                return otherwise(replace(budget, deadline=soon))
         try:
             return self._solve(families, budget)
         except LimitError:
@@ -103,4 +102,4 @@ class _Exact:
                 assert other.by_profile is not None
                 found[other] = np.exp(other.by_profile) @ found[profile]
         for unknown, chances in found.items():
-            self.marginals[unknown.nodes] = (unknown.truth @ chances).clip(0, 1)
+            self.marginals[unknown.nodes] = unknown.marginals(chances).clip(0, 1)

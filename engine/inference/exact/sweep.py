@@ -21,7 +21,7 @@ from mofn.engine.inference.exact.families import Family
 from mofn.engine.inference.exact.ordering import Incidence, first_order, refined_order
 from mofn.engine.inference.options import Budget
 from mofn.engine.inference.residual import ContradictionError, Unknown
-from mofn.engine.inference.response import Numbers, log_chances, log_sum
+from mofn.engine.inference.response import Numbers, log_chances, log_sum, row_keys
 from mofn.engine.numeric import Array
 from mofn.kb.circuit import Kind
 from mofn.kb.errors import LimitError
@@ -69,7 +69,7 @@ class Sweep:
             table = self._run(incidence, refined_order(incidence, first, budget.check).indices)
         assert table is not None
         shown = [table.columns[unknown] for unknown in family.shown]
-        keys = _row_keys(shown, table.log_weights.shape)
+        keys = row_keys(shown, table.log_weights.shape)
         _, firsts, own = np.unique(keys, return_index=True, return_inverse=True)
         self.size: int = len(firsts)
         self.states = {unknown: table.columns[unknown][firsts] for unknown in family.shown}
@@ -188,7 +188,7 @@ class _Table:
         branches = np.flatnonzero(weights > -np.inf)
         if not branches.size:
             raise ContradictionError
-        keys = _row_keys(list(columns.values()), weights.shape).ravel()[branches]
+        keys = row_keys(list(columns.values()), weights.shape).ravel()[branches]
         order = np.argsort(keys, kind="stable")  # each state's keys are nearly in order already
         branches, is_first = branches[order], np.diff(keys[order], prepend=-1) != 0
         row, starts = np.cumsum(is_first, dtype=np.int32) - 1, np.flatnonzero(is_first)
@@ -200,24 +200,3 @@ class _Table:
         next_row = np.full(weights.size, -1, np.int32)
         next_row[branches] = row
         return next_row.reshape(weights.shape)
-
-
-def _row_keys(columns: list[Numbers], shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """One integer for each branch, equal exactly where all the columns are."""
-    keys, span = np.zeros(shape, np.int64), 1
-    for column in columns:
-        low = int(column.min())
-        width = int(column.max()) - low + 1
-        if width > 2**31:
-            column, low, width = _ranks(column), 0, column.size
-        if span * width >= 2**62:
-            keys, span = _ranks(keys), keys.size
-        keys *= width
-        keys += column
-        keys -= low
-        span *= width
-    return keys
-
-
-def _ranks(numbers: Numbers) -> NDArray[np.int64]:
-    return np.unique(numbers, return_inverse=True)[1].reshape(numbers.shape)

@@ -9,17 +9,16 @@ from functools import cache, partial
 import numpy as np
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.inference.residual import ContradictionError
+from mofn.engine.inference.residual import NO_YES, ContradictionError
 from mofn.engine.inference.response import log_chances, read_as
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Kind, circuit_of
 
 _MOST_CELLS = 2**16  # worlds times nodes; listing that many takes about as long as one sweep
-_NO_YES = np.array([[False, True]])
 
 
-class Worlds:
+class WorldList:
     """Every world of a circuit, and its log weight but for the inputs' probabilities."""
 
     def __init__(self, circuit: Circuit, hard: bool) -> None:
@@ -38,7 +37,7 @@ class Worlds:
                 branches = logs + log_chances(gates, excess, hard)
                 state, kept = np.nonzero(branches > -np.inf)
                 states, truth, logs = states[:, kept], truth[:, kept], branches[state, kept]
-                truth[nodes] = (output.variable.truth if output else _NO_YES)[:, state]
+                truth[nodes] = (output.variable.truth if output else NO_YES)[:, state]
         logs += sum(weight * truth[node] for weight, node in circuit.preferences)
         self._logs = np.where(truth[circuit.requirements].all(axis=0), logs, -np.inf)
         self._states = states + np.cumsum([0, *sizes])[:-1, None]  # among all inputs' states
@@ -57,16 +56,16 @@ class Worlds:
 
 
 @once_per_base
-def worlds_of(kb: KnowledgeBase) -> Callable[[bool], Worlds | None]:
+def worlds_of(kb: KnowledgeBase) -> Callable[[bool], WorldList | None]:
     """For the graded or the hard reading, the worlds of a base if they are few."""
     return cache(partial(_if_few, circuit_of(kb), bool(kb.profiles)))
 
 
-def _if_few(circuit: Circuit, has_profiles: bool, hard: bool) -> Worlds | None:
+def _if_few(circuit: Circuit, has_profiles: bool, hard: bool) -> WorldList | None:
     bits = sum(math.log2(group.variable.truth.shape[1]) for group in circuit.inputs)
     bits += sum(math.log2(len(group.nodes)) for group in circuit.outputs if not hard)
     bits += sum(
         read_as(g.kind, hard) in (Kind.GRADED, Kind.IMPLIED) for g in circuit.gates.values()
     )
     are_few = 2 ** min(bits, 64) * circuit.size <= _MOST_CELLS
-    return Worlds(circuit, hard) if are_few and not has_profiles else None
+    return WorldList(circuit, hard) if are_few and not has_profiles else None

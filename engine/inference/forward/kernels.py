@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 from mofn.engine.inference.forward.lanes import LANES, any_above, fill, get, load, put, store
 from mofn.engine.inference.forward.plan import Ragged
@@ -27,11 +28,19 @@ class StateSets(NamedTuple):
     masks: Array  # (sets, states): 1 for the states that count
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Machine code on disk, which a full disk only keeps from being saved."""
+
+    def save_overload(self, *signature_and_code: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*signature_and_code)
+
+
 def _kernel(function: _Function) -> _Function:
     """Compile without reference counts, which cost more than a short rule; it cannot allocate."""
     compiled = numba.njit(function, nogil=True, _nrt=False, error_model="numpy")
     with suppress(RuntimeError):  # there may be no folder in which to keep the machine code
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast("_Function", compiled)
 
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from mofn.engine.data.priors import Mixture, NoProfileFitsError
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.forward.sharing import approximation
 from mofn.engine.inference.response import Numbers
 from mofn.engine.numeric import Array
 
@@ -86,7 +85,7 @@ class MixedPropagation:
         return run.confidences(self._plan.nodes)
 
     def _note_of(self, run: Propagation) -> None:
-        self.note, self.scores = self.note or approximation(run), run.scores
+        self.note, self.scores = self.note or run.note, run.scores
 
 
 def _pieces(indices: NDArray[np.intp], size: int) -> Iterator[NDArray[np.intp]]:

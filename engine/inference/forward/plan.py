@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mofn.engine.inference.forward.sharing import shared_ancestor
 from mofn.engine.inference.response import chance, score
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
@@ -128,6 +129,13 @@ class Plan:
         cached = max(_MOST_ROWS // 4, _CACHED_CELLS // self.pool_size)
         fitting = max(1, min(_MOST_ROWS, cached, _MOST_CELLS // self.pool_size))
         self.rows_at_once = 1 if self.is_wide else fitting
+
+    @cached_property
+    def can_share(self) -> bool:
+        """Whether some variable or head may reach a gate along two paths."""
+        if all(b.reads_only_inputs and b.kind is not Kind.SCORE for b in self.batches):
+            return False
+        return shared_ancestor(self.circuit, self.gates, self._read) is not None
 
     def _alike_gates(self) -> list[list[Gate]]:
         depth = np.zeros(self.circuit.size, dtype=np.intp)

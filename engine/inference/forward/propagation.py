@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from mofn.engine.inference.forward.competition import compete
 from mofn.engine.inference.forward.counts import mean_counts, single_spreads, spreads
 from mofn.engine.inference.forward.plan import Batch, Plan
+from mofn.engine.inference.forward.sharing import shared_ancestor
 from mofn.engine.inference.response import Numbers, chance, read_as, score, winners
 from mofn.engine.numeric import Array, sigmoid
-from mofn.kb.circuit import Group, Kind
+from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.errors import MofnError
 from mofn.kb.priors import state_distribution
 from mofn.kb.statements import Rule
@@ -57,13 +58,24 @@ class Propagation:
         if self._bits is not None:
             inputs = nodes[nodes < len(self._inputs)]
             self._pool[inputs] = self._inputs[inputs]
-        if (
-            len(nodes) > 1
-            and nodes[-1] - nodes[0] == len(nodes) - 1
-            and (np.diff(nodes) == 1).all()
-        ):
+        is_a_run = len(nodes) > 1 and nodes[-1] - nodes[0] == len(nodes) - 1
+        if is_a_run and (np.diff(nodes) == 1).all():
             return self._pool[nodes[0] : nodes[-1] + 1]  # a view saves a copy
         return self._pool[nodes]
+
+    @property
+    def note(self) -> str | None:
+        """Why the confidences are not true probabilities; None if they are."""
+        plan = self.plan
+        if self.method == "dln":
+            return "dln scores are not probabilities"
+        if self.is_rounded:
+            return "a count with very many possible values was rounded"
+        if self.method == "mean-field" and not self.hard:
+            averaged = (gate for gate in plan.gates if gate.kind in (Kind.GRADED, Kind.SCORE))
+            if any(self.uncertain[gate.sources].any() for gate in averaged):
+                return "mean-field puts expected counts in place of their distributions"
+        return shared_ancestor(plan.circuit, plan.gates, self.uncertain) if plan.can_share else None
 
     @cached_property
     def uncertain(self) -> NDArray[np.bool_]:
@@ -204,6 +216,15 @@ class Propagation:
 
     def _sides(self, batch: Batch) -> list[tuple[bool, NDArray[np.intp]]]:
         return [(True, batch.nodes), (False, batch.nodes + self._size)][: 1 + batch.is_read]
+
+
+def dln_inputs(circuit: Circuit, given: Array, confidences: Array) -> Array:
+    """In Tran and Garcez's rule a missing input counts 0.5, whatever its prior."""
+    is_missing = np.isnan(given)
+    for group in circuit.inputs:
+        if len(group.nodes) > 1:
+            is_missing[group.nodes] = is_missing[group.nodes].all(axis=0)
+    return np.where(is_missing, 0.5, confidences)
 
 
 def check_dln(plan: Plan) -> None:

@@ -30,7 +30,7 @@ _USUAL_NOISE = 4.0
 _FARTHEST = 1e3  # for an input that its profile makes certain
 
 
-class Worlds(NamedTuple):
+class Draws(NamedTuple):
     """One column a particle.
 
     Attributes:
@@ -74,7 +74,7 @@ class Simulation:
         tilted = [u for block in self._blocks for u in block.unknowns if u.is_tilted]
         self.least_costs = np.array([_least_cost(unknown, hard) for unknown in tilted])
 
-    def run(self, noise: Array, *, with_distances: bool = False) -> Worlds:
+    def run(self, noise: Array, *, with_distances: bool = False) -> Draws:
         """The worlds that noise of shape (unknowns, particles) leads to."""
         values = np.zeros((len(self.row_of), noise.shape[1]))
         to_flip = np.ones_like(values) if with_distances else None
@@ -88,7 +88,7 @@ class Simulation:
             if cost is not None:
                 costs.append(cost)
                 distances.append(np.broadcast_to(distance, cost.shape))
-        return Worlds(values, np.concatenate(costs), np.concatenate(distances))
+        return Draws(values, np.concatenate(costs), np.concatenate(distances))
 
 
 class _Block:

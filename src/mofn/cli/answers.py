@@ -1,6 +1,5 @@
 """How the commands that question a base word their answers."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import click
 
 from mofn.cli.output import confidence_text, escape_controls, print_json
-from mofn.engine.queries.graded import Graded
-from mofn.engine.queries.tree import wrapped
+from mofn.engine.queries.question import Graded
+from mofn.engine.queries.why import wrapped
 from mofn.engine.solver.facts import fact_text, interval_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.variables import Number
@@ -78,6 +77,4 @@ def fields_of(result: Any, *names: str, **more: object) -> dict[str, object]:
 
 
 def print_fields(result: Any, *names: str, **more: object) -> None:
-    document = fields_of(result, *names, **more)
-    # Evidence that came from a table holds NumPy's numbers.
-    print_json(json.loads(json.dumps(document, default=lambda number: number.item())))
+    print_json(fields_of(result, *names, **more))

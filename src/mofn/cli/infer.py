@@ -8,6 +8,7 @@ import click
 import mofn
 from mofn.cli.evidence import EVIDENCE_HELP, with_evidence
 from mofn.cli.options import (
+    answer_options,
     gaps_option,
     hard_option,
     inference_options,
@@ -15,7 +16,6 @@ from mofn.cli.options import (
     output_option,
     rules_argument,
     table_options,
-    time_limit_option,
 )
 from mofn.cli.output import (
     bar,
@@ -25,6 +25,7 @@ from mofn.cli.output import (
     print_json,
     print_table,
 )
+from mofn.engine.data.evidence import Facts
 from mofn.engine.data.names import names_of
 from mofn.engine.inference.result import how_obtained
 from mofn.kb.base import KnowledgeBase
@@ -56,16 +57,10 @@ from mofn.kb.base import KnowledgeBase
 @table_options
 def infer_command(
     kb: KnowledgeBase,
-    evidence: dict[str, Any],
+    evidence: Facts,
     atoms: tuple[str, ...],
     show_all: bool,
     as_json: bool,
-    rows: str | None,
-    keep: tuple[str, ...],
-    given: tuple[str, ...],
-    gaps: str | dict[str, str],
-    output: str | None,
-    reading: dict[str, Any],
     **options: Any,
 ) -> None:
     """Give confidences from partial evidence, or for each row of a table.
@@ -77,24 +72,15 @@ def infer_command(
       mofn infer flu.rules flu=yes              (from an effect back to its causes)
       mofn infer flu.rules --rows patients.csv --keep id
     """
+    table = {name: options.pop(name) for name in ("keep", "given", "gaps", "output")}
+    rows, reading = options.pop("rows"), options.pop("reading")
     if rows is not None:
         from mofn.cli.stream import stream_rows
 
         options["atoms"] = atoms or (kb.atoms if show_all else None)
-        stream_rows(
-            kb,
-            rows,
-            reading=reading,
-            keep=keep,
-            given=given,
-            gaps=gaps,
-            output=output,
-            as_json=as_json,
-            evidence=evidence,
-            **options,
-        )
+        stream_rows(kb, rows, reading, as_json=as_json, evidence=evidence, **table, **options)
         return
-    if keep or given or output or gaps != "auto":
+    if table.pop("gaps") != "auto" or any(table.values()):
         raise click.UsageError("--keep, --given, --gaps and --output go with --rows.")
     result = mofn.infer(kb, evidence, atoms=atoms or None, **options)
     if not as_json:
@@ -113,11 +99,7 @@ def infer_command(
 @json_option
 @inference_options
 def probability_command(
-    kb: KnowledgeBase,
-    formula: str,
-    evidence: dict[str, Any],
-    as_json: bool,
-    **options: Any,
+    kb: KnowledgeBase, formula: str, evidence: Facts, as_json: bool, **options: Any
 ) -> None:
     """Give the probability of a formula.
 
@@ -137,15 +119,9 @@ def probability_command(
 @click.argument("target")
 @with_evidence
 @hard_option
-@time_limit_option(10.0)
-@json_option
+@answer_options
 def bounds_command(
-    kb: KnowledgeBase,
-    target: str,
-    evidence: dict[str, Any],
-    hard: bool,
-    time_limit: float,
-    as_json: bool,
+    kb: KnowledgeBase, target: str, evidence: Facts, hard: bool, time_limit: float, as_json: bool
 ) -> None:
     """Give the lowest and highest confidence that the unknown inputs allow.
 

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from operator import methodcaller
 
 import click
 
@@ -19,7 +20,8 @@ _CLEAR_CHANGE = 0.05
 
 
 def print_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2, allow_nan=False))
+    # Evidence that came from a table holds NumPy's numbers.
+    click.echo(json.dumps(document, indent=2, allow_nan=False, default=methodcaller("item")))
 
 
 def note(message: str) -> None:

@@ -28,8 +28,7 @@ from mofn.engine.queries.ask import Answer, Cases
 from mofn.engine.queries.counterfactual import Counterfactual
 from mofn.engine.queries.information import Ranking
 from mofn.engine.queries.penalty import Worlds
-from mofn.engine.queries.tree import tree_lines
-from mofn.engine.queries.why import Explanation
+from mofn.engine.queries.why import Explanation, tree_lines
 from mofn.engine.solver.facts import fact_text, interval_text
 from mofn.engine.solver.wording import brief
 from mofn.kb.base import KnowledgeBase
@@ -71,9 +70,8 @@ def ask_command(
     listing: bool,
     count: bool,
     limit: int | None,
-    most_probable: bool,
     as_json: bool,
-    time_limit: float,
+    **options: Any,
 ) -> None:
     """Say whether a formula is always, never or sometimes true.
 
@@ -84,16 +82,16 @@ def ask_command(
       mofn ask flu.rules flu fever=yes --list
     """
     if not (listing or count or limit):
-        answer = ask(kb, formula, evidence, most_probable=most_probable, time_limit=time_limit)
+        answer = ask(kb, formula, evidence, **options)
         if as_json:
             print_fields(answer, "verdict", "example", "counterexample", "true_if", "false_if")
         else:
-            print_answer(kb, formula, answer, most_probable=most_probable)
+            print_answer(kb, formula, answer, most_probable=options["most_probable"])
         return
-    if most_probable:
+    if options.pop("most_probable"):
         raise click.UsageError("To list the most probable worlds, use mofn worlds.")
     limit = limit or (_MOST_COUNTED if count else MOST_CASES)
-    found = cases(kb, formula, evidence, limit=limit, time_limit=time_limit)
+    found = cases(kb, formula, evidence, limit=limit, **options)
     with_rows = listing or not count
     if as_json:
         print_fields(found, "inputs", "complete", *["rows"] * with_rows, count=len(found))
@@ -283,13 +281,7 @@ def _read_ranges(kb: KnowledgeBase, words: tuple[str, ...]) -> dict[str, Any]:
 @limit_option(_MOST_INPUTS, "The most inputs to show; --json has them all.")
 @answer_options
 def next_command(
-    kb: KnowledgeBase,
-    target: str,
-    evidence: Facts,
-    hard: bool,
-    limit: int,
-    as_json: bool,
-    time_limit: float,
+    kb: KnowledgeBase, target: str, evidence: Facts, limit: int, as_json: bool, **options: Any
 ) -> None:
     """Rank the unknown inputs by how much they would tell about a target.
 
@@ -299,7 +291,7 @@ def next_command(
     \b
       mofn next flu.rules flu cough=yes
     """
-    ranking = next_question(kb, target, evidence, hard=hard, time_limit=time_limit)
+    ranking = next_question(kb, target, evidence, **options)
     if as_json:
         print_fields(ranking, "best", "gains", "entropy", "method", "exact", "complete")
     else:
@@ -333,9 +325,7 @@ def print_ranking(target: str, ranking: Ranking, limit: int) -> None:
 @click.option("--priors", is_flag=True, help="Let an input's unlikely value add to the penalty.")
 @limit_option(MOST_WORLDS, "The most worlds to list.")
 @answer_options
-def worlds_command(
-    kb: KnowledgeBase, evidence: Facts, priors: bool, limit: int, as_json: bool, time_limit: float
-) -> None:
+def worlds_command(kb: KnowledgeBase, evidence: Facts, as_json: bool, **options: Any) -> None:
     """List the most probable worlds: those that break the least weight.
 
     A world's penalty is the summed weight of the `prefer` statements that it breaks.
@@ -343,12 +333,12 @@ def worlds_command(
     \b
       mofn worlds birds.rules penguin=yes
     """
-    found = most_probable(kb, evidence, priors=priors, limit=limit, time_limit=time_limit)
+    found = most_probable(kb, evidence, **options)
     if as_json:
         broken = [list(map(str, preferences)) for preferences in found.broken]
         print_fields(found, "penalty", "worlds", "complete", broken=broken)
     else:
-        print_worlds(kb, found, limit)
+        print_worlds(kb, found, options["limit"])
 
 
 def print_worlds(kb: KnowledgeBase, found: Worlds, limit: int) -> None:

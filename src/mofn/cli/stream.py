@@ -27,8 +27,8 @@ _NEEDS_QUOTES = re.compile('[,;\t"\r\n]')
 def stream_rows(
     kb: KnowledgeBase,
     path: str,
-    *,
     reading: Mapping[str, Any],
+    *,
     output: str | None = None,
     as_json: bool = False,
     **options: Any,

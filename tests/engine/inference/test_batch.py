@@ -11,13 +11,15 @@ import reference
 @pytest.mark.parametrize("hard", [False, True])
 @pytest.mark.parametrize("known", [0.6, 1])
 def test_each_row_gets_the_answer_of_a_single_query(kernel, method, hard, known):
-    for seed in range(4 if method == "exact" else 10):
+    for seed in range(8 if method == "exact" else 20):
         kb = reference.random_base(seed)
         rows = [reference.random_evidence(row, kb, known=known) for row in range(25)]
         table = pd.DataFrame(rows, columns=[variable.name for variable in kb.input_variables])
         result = mofn.infer_table(kb, table, method, hard, atoms=kb.atoms)
         singles = [mofn.infer(kb, row, method, hard) for row in rows[:6]]
         np.testing.assert_allclose(result[:6], [list(r.values()) for r in singles], atol=1e-12)
+        first = mofn.infer_table(kb, table[:1], method, hard, atoms=kb.atoms)
+        assert first.attrs["exact"] == singles[0].exact
         assert all(r.exact for r in singles) or not result.attrs["exact"]
 
 

@@ -2,6 +2,7 @@ import json
 import math
 import pickle
 import random
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -37,10 +38,11 @@ def way(request, monkeypatch):
         monkeypatch.setattr(exact, "by_heads", exact.as_one)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hard", [False, True])
 def test_matches_brute_force_over_the_whole_language(way, hard):
     impossible = 0
-    for seed in range(150):
+    for seed in range(300):
         kb = reference.random_base(seed, constraints=seed % 3 > 0, gaps=seed % 5 == 0)
         evidence = reference.random_evidence(seed, kb, known=0.3, fractions=True, derived=seed % 2)
         expected = reference.marginals(kb, evidence, hard=hard)
@@ -52,7 +54,7 @@ def test_matches_brute_force_over_the_whole_language(way, hard):
             assert dict(mofn.infer(kb, evidence, "exact", hard)) == pytest.approx(
                 expected, abs=1e-9
             )
-    assert 5 < impossible < 75
+    assert 10 < impossible < 150
 
 
 def test_matches_an_independent_engine_on_rules_that_share_inputs(data):
@@ -201,3 +203,13 @@ def test_a_clash_is_reported_even_far_from_the_asked_atoms(way):
     kb = mofn.loads("input z\nrequire a <-> b\nrequire a <-> ~b")
     with pytest.raises(mofn.ImpossibleEvidenceError, match="require a <-> ~b"):
         mofn.infer(kb, atoms="z")
+
+
+def test_memory_is_linear_in_the_values_of_an_input():
+    values = ", ".join(f"v{i}" for i in range(5000))
+    kb = mofn.loads(f"input c in {{{values}}}\nh <-> c=v5 | a")
+    tracemalloc.start()
+    found = mofn.infer(kb, {"h": True})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found["c=v5"] == pytest.approx(2 / 5001) and peak < 5000**2 / 2

@@ -50,6 +50,8 @@ def test_rows_with_profiles_and_gaps_get_the_answer_of_a_single_query(kernel, me
         singles = [mofn.infer(kb, row, method, hard, atoms=atoms) for row in rows]
         np.testing.assert_allclose(found, [list(r.values()) for r in singles], atol=1e-12)
         assert all(r.exact for r in singles) or not found.attrs["exact"]
+        first = mofn.infer_table(kb, table[:1], method, hard, atoms=atoms, gaps="unknown")
+        assert first.attrs["exact"] == singles[0].exact
 
 
 @pytest.mark.parametrize("count", [2, 16, 21])
@@ -130,6 +132,17 @@ def test_a_small_command_loads_no_heavy_library(root, tmp_path, words, needed):
     loaded = loaded_by(f"from mofn.cli.main import main; main({arguments})", root)
     heavy = {"numba", "narwhals", "pandas", "scipy", "sklearn", "sympy", "pysat"}
     assert "numpy" in loaded and loaded & heavy <= needed
+
+
+def test_a_full_disk_does_not_stop_the_kernel(monkeypatch):
+    caching = pytest.importorskip("numba.core.caching")
+    from mofn.engine.inference.forward.kernels import _kernel
+
+    def refuse(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "save", refuse)
+    assert _kernel(lambda number: number + 1)(1) == 2
 
 
 def test_a_large_job_runs_without_numba(root):

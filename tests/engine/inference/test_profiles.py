@@ -230,3 +230,12 @@ def test_an_undeclared_value_is_unknown_and_not_missing():
 def test_a_wrong_reading_of_gaps_is_refused(gaps, message):
     with pytest.raises(mofn.MofnError, match=message):
         mofn.predict(mofn.loads(GAPS), [{"tick": 1}], gaps=gaps)
+
+
+@pytest.mark.parametrize("method", ["auto", "exact", "sample"])
+def test_evidence_that_no_profile_allows_is_impossible_whatever_is_asked(method):
+    kb = mofn.loads("h <-> a & b\nprofile 0.5 {a: 0, b: 0.9}\nprofile 0.5 {a: 0.9, b: 0}")
+    with pytest.raises(mofn.ImpossibleEvidenceError, match="every profile"):
+        mofn.infer(kb, {"a": True, "b": True}, method, atoms="h")
+    with pytest.raises(mofn.ImpossibleEvidenceError, match="Row 1"):
+        mofn.infer_table(kb, [[1, 0], [1, 1]], method)

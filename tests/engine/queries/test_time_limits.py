@@ -6,7 +6,6 @@ import pytest
 
 import mofn
 from mofn.engine import deadline
-from mofn.engine.inference import options
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.solver import propagation
 
@@ -61,8 +60,7 @@ def test_a_forward_pass_stops_at_the_limit(question, monkeypatch):
         run(self, batch)
 
     monkeypatch.setattr(Propagation, "_run", counted)
-    for module in (deadline, options):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(deadline, "time", clock)
     kb = mofn.KnowledgeBase([*CHAIN.statements, *mofn.loads(f"y <-> ({TOP} <-> w)").rules])
     known = {name: value for name, value in ROW.items() if name != "x0"}
     question(kb, "y", known, time_limit=20)
