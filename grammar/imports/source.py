@@ -1,7 +1,10 @@
-"""Another program's text: errors at a place in it, and a lark grammar run over it."""
+"""Another program's text: errors at a place in it, a lark grammar run over it, its arithmetic."""
 
+import ast
+import math
+import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,6 +19,19 @@ from mofn.kb.limits import MAX_NESTING
 MAX_CHARACTERS = 32 * 2**20  # each takes up to two hundred bytes once it is read
 
 Place = Token | int
+_OPERATIONS: dict[object, Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    "exp": math.exp,
+    "sqrt": math.sqrt,
+    "log": math.log,
+    "logx": lambda x: math.log(x) if x else -100.0,  # as ProbCog and pracmln define it
+}
 
 
 class Source:
@@ -96,3 +112,28 @@ def _build(production: str, children: list[Any]) -> Any:
 @cache
 def _lark(grammar: str, start: str) -> Lark:
     return Lark.open(grammar, rel_to=__file__, parser="lalr", start=start, tree_class=_build)
+
+
+def evaluate(text: str) -> float:
+    """The value of text such as `1/3` or `log(0.9/0.1)`, or NaN. It is parsed, never executed."""
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        return _value(ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body)
+    except (SyntaxError, ArithmeticError, ValueError, KeyError, TypeError):
+        return math.nan
+
+
+def _value(node: ast.expr) -> float:
+    match node:
+        case ast.Constant(int(number) | float(number)):
+            return float(number)
+        case ast.UnaryOp(sign, operand):
+            return _OPERATIONS[type(sign)](_value(operand))
+        case ast.BinOp(left, sign, right):
+            return _OPERATIONS[type(sign)](_value(left), _value(right))
+        case ast.Call(ast.Name(function), [argument]):
+            return _OPERATIONS[function](_value(argument))
+    return math.nan
