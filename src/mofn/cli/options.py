@@ -10,7 +10,7 @@ import click
 
 import mofn
 from mofn.engine import deadline
-from mofn.engine.inference.options import MEMORY_LIMIT, METHODS, PRECISION, TIME_LIMIT
+from mofn.engine.inference.options import METHODS, Options
 from mofn.kb.errors import MofnError, listed
 from mofn.kb.files import check_writable
 
@@ -140,16 +140,16 @@ inference_options = stacked(
     click.option(
         "--precision",
         type=_POSITIVE,
-        default=PRECISION,
+        default=Options.precision,
         show_default=True,
         metavar="P",
         help="Sample until the standard errors are this small.",
     ),
-    time_limit_option(TIME_LIMIT),
+    time_limit_option(Options.time_limit),
     click.option(
         "--memory-limit",
         type=_POSITIVE,
-        default=MEMORY_LIMIT,
+        default=Options.memory_limit,
         show_default=True,
         metavar="MIB",
         help="What exact inference may use.",
