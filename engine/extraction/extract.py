@@ -5,26 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mofn.engine.data.augmentation import from_priors
-from mofn.engine.data.controls import (
-    ClassWeight,
-    Cuts,
-    Weights,
-    checked_weights,
-    given_cuts,
-    given_gaps,
-    split_weights,
-)
+from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
-from mofn.engine.data.frames import from_pandas_like
 from mofn.engine.data.gaps import impute_mean
+from mofn.engine.data.labelled import Column, Weights, labelled_rows
 from mofn.engine.data.names import names_of
 from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.data.sampling import Sample
@@ -39,7 +29,7 @@ from mofn.engine.fitting.heads import Heads
 from mofn.engine.measures.per_rule import with_notes
 from mofn.engine.measures.roles import unit_roles
 from mofn.engine.models.diagnosis import warn_of_misuse
-from mofn.engine.models.labels import named_after, own_accuracy, split_target, unread_labels
+from mofn.engine.models.labels import named_after, own_accuracy, unread_labels
 from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import Source, open_source
 from mofn.engine.networks.network import Network
@@ -65,7 +55,7 @@ def extract(
     seed: int = 0,
     *,
     preprocess: object = None,
-    target: str | ArrayLike | None = None,
+    target: Column | None = None,
     classes: Iterable[object] | None = None,
     multilabel: bool | None = None,
     sample_weight: Weights | None = None,
@@ -149,10 +139,8 @@ def extract(
         if cuts or preprocess is not None or target is not None:
             raise MofnError("cuts, preprocess and target need rows.")
         source, rows = _with_random_rows(source, seed)
-    elif isinstance(sample_weight, str):
-        table, sample_weight = split_weights(rows, sample_weight)
-        rows = from_pandas_like(rows)(cast("pd.DataFrame", table))
-    rows, labels = split_target(rows, target)
+    given = labelled_rows(rows, target, sample_weight)
+    rows, labels, weights = given.rows, given.labels, given.weights
     model = as_model(
         source,
         rows,
@@ -167,7 +155,6 @@ def extract(
     if not (by_unit or made_up):
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
-    weights = checked_weights(sample_weight, len(model.rows))
     accuracy = None if labels is None else own_accuracy(model, labels, weights)
     if notes or by_unit or method in _PAPER_METHODS:
         dense = model.by_weights("notes" if notes else "A rule for each unit")

@@ -11,8 +11,6 @@ import pandas as pd
 
 from mofn.engine.data.cells import as_confidence, spelled
 from mofn.engine.data.columns import FEW_VALUES
-from mofn.engine.data.frames import from_pandas_like
-from mofn.engine.data.names import columns_named
 from mofn.engine.data.rows import Rows, as_table
 from mofn.engine.models.model import Model
 from mofn.engine.networks.readers.scikit import label_text
@@ -30,26 +28,6 @@ class OwnAccuracy(NamedTuple):
     model: float
     baseline: float
     columns: tuple[str, ...]
-
-
-def split_target(rows: Any, target: Any) -> tuple[Rows, pd.DataFrame | None]:
-    """The rows without the columns that `target` names, and those or the labels that it lists."""
-    if target is None:
-        return rows, None
-    table = as_table(rows)
-    columns = set() if table is None else set(table.columns)
-    is_list = isinstance(target, list | tuple) and all(isinstance(name, str) for name in target)
-    if isinstance(target, str) or (is_list and columns.issuperset(target)):
-        if table is None:
-            raise MofnError("target names a column, but the rows' columns have no names.")
-        by_name = {str(label): label for label in table.columns}
-        labels = [by_name[name] for name in columns_named(by_name, target)]
-        return from_pandas_like(rows)(table.drop(columns=labels)), table[labels]
-    given = as_table(target)
-    if given is None:
-        name = getattr(target, "name", None)
-        given = pd.DataFrame(np.asarray(target), columns=[name] if isinstance(name, str) else None)
-    return rows, given
 
 
 def named_after(model: Model, labels: pd.DataFrame) -> Model:

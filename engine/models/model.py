@@ -18,21 +18,20 @@ from mofn.engine.data.rows import Rows, as_table
 from mofn.engine.models.outputs import Outputs, read_outputs
 from mofn.engine.models.preprocessing import as_function, is_scaling, scaler
 from mofn.engine.models.sources import Source, column_names, matching
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.inputs import named_by, network_inputs
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.checking import checked
 from mofn.engine.networks.readers.scikit import label_text
 from mofn.engine.networks.running import calling
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import AnyArray, Floats
 from mofn.kb.errors import MofnError, MofnWarning, check_positive, listed, quoted
 from mofn.kb.variables import column_atoms
 
 BATCH_ROWS = 4096
 SAMPLE_ROWS = 2000  # on which a model's outputs are looked at
 
-Run = Callable[[pd.DataFrame], Array]
+Run = Callable[[pd.DataFrame], AnyArray]
 
 
 @dataclass(frozen=True)
@@ -174,7 +173,7 @@ def _by_weights(
     table = pd.DataFrame(inputs, columns=list(network.input_names), copy=False)
     means = np.nan_to_num(table.mean().to_numpy(inputs.dtype), nan=0.5)
 
-    def run(batch: pd.DataFrame) -> Array:
+    def run(batch: pd.DataFrame) -> AnyArray:
         cells = batch.to_numpy(inputs.dtype)
         cells = np.where(np.isnan(cells), means, cells)
         return unit_inputs(network, cells)[-1]
@@ -199,7 +198,7 @@ def _callable(
     takes_all = columns is None and as_table(rows) is not None
     advice = " It gets every column; name any that holds labels as the target." if takes_all else ""
 
-    def run(batch: pd.DataFrame) -> Array:
+    def run(batch: pd.DataFrame) -> AnyArray:
         value = restore(rescale(batch).reset_index(drop=True))
         for name, step in steps:
             with calling(name, advice):
@@ -247,11 +246,11 @@ def _is_numbered(table: pd.DataFrame) -> bool:
     return table.columns.equals(pd.RangeIndex(table.shape[1]))
 
 
-def _flat(rows: Any) -> Array:
+def _flat(rows: Any) -> AnyArray:
     """An array with one row for each example, be that an image, from any kind of array."""
     with calling("NumPy", " Rows must be a DataFrame or an array."):
         dense = rows.toarray() if hasattr(rows, "toarray") else rows
-        cells: Array = np.asanyarray(dense.detach().cpu() if hasattr(dense, "detach") else dense)
+        cells: AnyArray = np.asanyarray(dense.detach().cpu() if hasattr(dense, "detach") else dense)
     if cells.ndim < 2:
         raise MofnError(f"Rows must be a DataFrame, or an array (rows, inputs), not {cells.shape}.")
     if not cells.size:
@@ -325,7 +324,7 @@ def _checked_on(source: Source, run: Run, complete: pd.DataFrame) -> Source:
     return source
 
 
-def _outputs(source: Source, outputs: Array, multilabel: bool | None) -> Outputs:
+def _outputs(source: Source, outputs: AnyArray, multilabel: bool | None) -> Outputs:
     if source.run is None and source.network:
         several = source.network.layers[-1].activation == "sigmoid"
         return Outputs("logits", outputs.shape[1], several if multilabel is None else multilabel)

@@ -8,10 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.readers.chain import RegressionError
 from mofn.engine.networks.readers.scikit import label_text
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import AnyArray, Floats
 from mofn.kb.errors import MofnError, listed
 
 LEAST_PROBABILITY = 1e-7  # a forest says 0, whose logarithm no loss can use
@@ -34,7 +33,7 @@ class Outputs:
     multilabel: bool = False
     values: tuple[str, ...] | None = None
 
-    def scores(self, outputs: Array) -> Floats:
+    def scores(self, outputs: AnyArray) -> Floats:
         """Of shape (rows, size): log-probabilities of classes, or log-odds of labels."""
         columns = as_columns(outputs)
         if self.values is not None:
@@ -53,7 +52,7 @@ class Outputs:
 
 
 def read_outputs(
-    outputs: Array, classes: tuple[str, ...] | None, *, multilabel: bool | None, logits: bool
+    outputs: AnyArray, classes: tuple[str, ...] | None, *, multilabel: bool | None, logits: bool
 ) -> Outputs:
     """Tell from a model's outputs on typical rows what they are.
 
@@ -77,7 +76,7 @@ def read_outputs(
     return Outputs("probabilities", size, multilabel)
 
 
-def as_columns(outputs: Array) -> Array:
+def as_columns(outputs: AnyArray) -> AnyArray:
     """The outputs with the shape (rows, columns)."""
     if sum(length > 1 for length in outputs.shape[1:]) > 1:
         raise MofnError(
@@ -87,7 +86,7 @@ def as_columns(outputs: Array) -> Array:
     return outputs.reshape(len(outputs), -1)
 
 
-def _are_answers(columns: Array, classes: tuple[str, ...] | None) -> bool:
+def _are_answers(columns: AnyArray, classes: tuple[str, ...] | None) -> bool:
     if columns.dtype.kind != "f":
         return columns.dtype.kind != "b"
     if not np.isfinite(columns).all() or (columns % 1).any():
@@ -97,7 +96,7 @@ def _are_answers(columns: Array, classes: tuple[str, ...] | None) -> bool:
     return bool(are_codes) or (classes is not None and set(_texts(columns[:, 0])) <= set(classes))
 
 
-def _answers(answers: Array, classes: tuple[str, ...] | None) -> Outputs:
+def _answers(answers: AnyArray, classes: tuple[str, ...] | None) -> Outputs:
     seen = tuple(map(label_text, np.unique(answers)))
     values = classes if classes and set(seen) <= set(classes) else seen
     if set(values) < {"0", "1"}:
@@ -109,6 +108,6 @@ def _answers(answers: Array, classes: tuple[str, ...] | None) -> Outputs:
     return Outputs("answers", len(values), values=values)
 
 
-def _texts(answers: Array) -> Array:
+def _texts(answers: AnyArray) -> AnyArray:
     codes, distinct = pd.factorize(answers, use_na_sentinel=False)
     return np.array([label_text(value) for value in distinct])[codes]

@@ -18,7 +18,6 @@ import pandas as pd
 from mofn.engine.data.cells import unambiguous
 from mofn.engine.data.names import Names
 from mofn.engine.data.rows import as_table
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs
 from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
@@ -35,6 +34,7 @@ from mofn.engine.networks.running import (
     run_torch,
 )
 from mofn.engine.networks.units import unit_inputs
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, MofnWarning, listed
 
 _METHODS = ("predict_proba", "inplace_predict", "predict")  # the second is XGBoost's Booster's
@@ -62,7 +62,7 @@ class Source:
         is_whole: whether it is known to be a whole model, rather than a stack of features.
     """
 
-    run: Callable[[Any], Array] | None = None
+    run: Callable[[Any], AnyArray] | None = None
     network: Network | None = None
     unread: MofnError | None = None
     classes: tuple[str, ...] | None = None
@@ -71,7 +71,7 @@ class Source:
     is_linear: bool = False
     is_whole: bool = True
 
-    def outputs(self, rows: Any) -> Array:
+    def outputs(self, rows: Any) -> AnyArray:
         if self.run is not None:
             return self.run(rows)
         network = named_by(self.weights("Running it"), rows)
@@ -214,7 +214,7 @@ def _as_columns(inputs: Sequence[str]) -> tuple[str, ...] | None:
     return tuple(inputs) if len(inputs) > 1 else None
 
 
-def _run_by_name(run: Callable[[Any], Array], inputs: Sequence[str], rows: Any) -> Array:
+def _run_by_name(run: Callable[[Any], AnyArray], inputs: Sequence[str], rows: Any) -> AnyArray:
     """Run a model that takes one array or, if it has several inputs, a column for each."""
     table = None if isinstance(rows, Mapping) else as_table(rows)
     if table is None or len(inputs) < 2:
@@ -260,7 +260,7 @@ def _is_regressor(model: Any) -> bool:
     return bool(_REGRESSION_OBJECTIVE.match(objective))
 
 
-def _joined(output: Any) -> Array:
+def _joined(output: Any) -> AnyArray:
     """scikit-learn gives a multi-label model's probabilities as one array for each label."""
     if not (isinstance(output, list) and output and np.ndim(output[0]) == 2):
         return as_output(output.toarray() if hasattr(output, "toarray") else output)

@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import LimitError, MofnError
 
 MAX_NETWORK_NUMBERS = 50_000_000
@@ -21,8 +21,6 @@ MAX_NETWORK_ARRAYS = 10_000
 MAX_LAYER_WIDTH = 1_000_000  # each input and unit gets a name, which is far larger than a number
 MAX_DESCRIPTION_BYTES = 10_000_000  # of JSON, which takes many times its size once parsed
 _LONGEST_NPY_HEADER = 4096
-
-Array = NDArray[Any]
 
 
 class Allowance:
@@ -50,7 +48,7 @@ def check_width(count: int) -> None:
         raise LimitError(f"A layer is past the limit of {MAX_LAYER_WIDTH:,} inputs or units.")
 
 
-def read_npy(file: IO[bytes], allowance: Allowance) -> Array:
+def read_npy(file: IO[bytes], allowance: Allowance) -> AnyArray:
     """One array in NumPy's format, whose header is believed only within the allowance."""
     npy = np.lib.format
     with decoding("a NumPy file"):
@@ -69,7 +67,7 @@ def read_npy(file: IO[bytes], allowance: Allowance) -> Array:
         return npy.read_array(file, allow_pickle=False)
 
 
-def read_npz(archive: zipfile.ZipFile) -> dict[str, Array]:
+def read_npz(archive: zipfile.ZipFile) -> dict[str, AnyArray]:
     """The arrays of an .npz file, by name."""
     allowance, arrays = Allowance(), {}
     for entry in archive.infolist():

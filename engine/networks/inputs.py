@@ -12,9 +12,8 @@ import pandas as pd
 from mofn.engine.data.cells import as_confidence, as_number
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.rows import Rows, as_table, atom_matrix, check_range, match_columns
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Network
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import AnyArray, Floats
 from mofn.kb.errors import LimitError, MofnError, check_positive, listed, quoted
 from mofn.kb.variables import YesNo
 
@@ -95,7 +94,7 @@ def _by_name(network: Network, table: pd.DataFrame) -> Floats:
     return matrix
 
 
-def column_numbers(column: pd.Series[Any]) -> Array:
+def column_numbers(column: pd.Series[Any]) -> AnyArray:
     """A column of numbers, yes/no words and gaps as numbers. Each distinct cell is read once."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy(np.float32 if column.dtype.kind == "b" else None)

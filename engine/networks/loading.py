@@ -12,7 +12,6 @@ from mofn.engine.networks import native
 from mofn.engine.networks.arrays import (
     MAX_NETWORK_BYTES,
     Allowance,
-    Array,
     decoding,
     read_npy,
     read_npz,
@@ -23,6 +22,7 @@ from mofn.engine.networks.readers.onnx_graph import from_onnx
 from mofn.engine.networks.readers.pytorch import from_torch
 from mofn.engine.networks.readers.scikit import from_scikit_learn
 from mofn.engine.networks.running import comes_from, is_keras, is_torch
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import LimitError, MofnError, MofnWarning, listed, quoted
 from mofn.kb.files import StrPath, reading
 
@@ -150,7 +150,7 @@ def _files_in(folder: Path) -> list[Path]:
 def _from_folder(files: list[Path], activation: str | None, orientation: str | None) -> Network:
     if not files:
         raise MofnError("The folder has no .npy or .mat files; give the path of one model's file.")
-    arrays: dict[str, Array] = {}
+    arrays: dict[str, AnyArray] = {}
     allowance = Allowance()
     if files[0].suffix.lower() == ".npy":
         for file in files:
@@ -211,7 +211,7 @@ def _from_archive(data: bytes, activation: str | None, orientation: str | None) 
     return replace(network, layers=tuple(loose.activated(network.layers, activation)))
 
 
-def _turned(arrays: Mapping[str, Array]) -> dict[str, Array]:
+def _turned(arrays: Mapping[str, AnyArray]) -> dict[str, AnyArray]:
     return {name: array.T if name.startswith("W") else array for name, array in arrays.items()}
 
 

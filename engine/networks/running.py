@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Array, decoding, library
+from mofn.engine.networks.arrays import decoding, library
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, listed, quoted
 
 _ONNX_TYPES = {"float": "float32", "double": "float64", "string": "object"}
@@ -46,7 +47,7 @@ def calling(what: str = "The model", advice: str = "") -> Iterator[None]:
         ) from error
 
 
-def run_torch(module: Any, inputs: Any) -> Array:
+def run_torch(module: Any, inputs: Any) -> AnyArray:
     """The module's output in evaluation mode. A tuple or a dict is several arguments."""
     torch = sys.modules["torch"]
     weight = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
@@ -74,7 +75,7 @@ def run_torch(module: Any, inputs: Any) -> Array:
     return as_output(output)
 
 
-def run_keras(model: Any, inputs: Any) -> Array:
+def run_keras(model: Any, inputs: Any) -> AnyArray:
     """The model's output. Flat rows get the shape that it declares; a tuple is several inputs."""
     shapes = [tensor.shape[1:] for tensor in getattr(model, "inputs", None) or ()]
     if isinstance(inputs, np.ndarray) and len(shapes) == 1:
@@ -82,7 +83,7 @@ def run_keras(model: Any, inputs: Any) -> Array:
     return as_output(model.predict_on_batch(list(inputs) if isinstance(inputs, tuple) else inputs))
 
 
-def as_output(output: Any) -> Array:
+def as_output(output: Any) -> AnyArray:
     """A model's one output as an array, be it a tensor or an object with `logits`."""
     output = getattr(output, "logits", output)
     if isinstance(output, tuple | Mapping) or (
@@ -118,7 +119,7 @@ class OnnxModel:
         kinds = " ".join(node.op_type for node in graph.node)
         self.is_regressor = "Regressor" in kinds and not re.search("Classifier|ArgMax", kinds)
 
-    def __call__(self, inputs: Any) -> Array:
+    def __call__(self, inputs: Any) -> AnyArray:
         """The probabilities or logits. A dict or a tuple is several inputs."""
         if not isinstance(inputs, Mapping):
             parts = inputs if isinstance(inputs, tuple) else (inputs,)
@@ -135,7 +136,7 @@ class OnnxModel:
         outputs = [self._run({n: a[rows] for n, a in feed.items()}, batch) for rows in batches]
         return np.concatenate(outputs)[:count]
 
-    def _run(self, feed: dict[str, Array], count: int) -> Array:
+    def _run(self, feed: dict[str, AnyArray], count: int) -> AnyArray:
         (output,) = self._session.run([self._output()], feed)
         if isinstance(output, list):  # a ZipMap: for each row, a dict by class
             keys = {str(key): key for key in output[0]}
@@ -163,7 +164,7 @@ def recorded_classes(node: Any) -> tuple[str, ...] | None:
     return None
 
 
-def _as_declared(cells: Any, declared: Any) -> Array:
+def _as_declared(cells: Any, declared: Any) -> AnyArray:
     kind = declared.type.removeprefix("tensor(").removesuffix(")")
     array = np.asarray(cells, str if kind == "string" else None)
     if "int" in kind and array.dtype.kind == "f" and (array % 1 != 0).any():
@@ -172,7 +173,7 @@ def _as_declared(cells: Any, declared: Any) -> Array:
     return _shaped(array, declared.shape[1:]) if declared.shape else array
 
 
-def _shaped(rows: Array, shape: Any) -> Array:
+def _shaped(rows: AnyArray, shape: Any) -> AnyArray:
     """The rows in the shape that a model declares for each, if it declares every length."""
     if not all(isinstance(length, int) for length in shape):
         return rows

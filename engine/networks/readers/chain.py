@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Allowance, Array
+from mofn.engine.networks.arrays import Allowance
 from mofn.engine.networks.network import Layer, Network
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, MofnWarning
 
 
@@ -34,13 +35,13 @@ class Chain:
         self.row_shape: Sequence[int | None] = ()  # of the model's input, as far as it is known
         self._layers: list[Layer] = []
         self._open: Layer | None = None  # a dense step that has no activation yet
-        self._rescalings: list[tuple[Array, Array]] = []  # that wait for a dense step
+        self._rescalings: list[tuple[AnyArray, AnyArray]] = []  # that wait for a dense step
 
     @property
     def has_units(self) -> bool:
         return bool(self._layers) or self._open is not None
 
-    def dense(self, weights: Array, bias: Array | None = None) -> None:
+    def dense(self, weights: AnyArray, bias: AnyArray | None = None) -> None:
         """Add `x @ weights + bias`."""
         layer = Layer(weights, np.zeros(weights.shape[1:], np.float32) if bias is None else bias)
         weights, bias = layer.weights, layer.bias
@@ -53,7 +54,7 @@ class Chain:
             weights, bias = self._open.weights @ weights, self._open.bias @ weights + bias
         self._open = Layer(weights, bias, "linear")
 
-    def rescale(self, scale: Array | float = 1.0, shift: Array | float = 0.0) -> None:
+    def rescale(self, scale: AnyArray | float = 1.0, shift: AnyArray | float = 0.0) -> None:
         """Add `x * scale + shift`."""
         factor, term = (np.float32(p) if isinstance(p, float | int) else p for p in (scale, shift))
         if self._open is None:
@@ -64,7 +65,7 @@ class Chain:
                 self._open.weights * factor, self._open.bias * factor + term, "linear"
             )
 
-    def normalise(self, mean: Array, variance: Array, epsilon: float) -> None:
+    def normalise(self, mean: AnyArray, variance: AnyArray, epsilon: float) -> None:
         """Add batch normalisation as it runs after training, without its own scale and shift."""
         self.rescale(shift=-mean)
         self.rescale(1 / np.sqrt(variance + epsilon))
@@ -106,7 +107,7 @@ def unsupported(what: str) -> MofnError:
     )
 
 
-def _each(part: Array, size: int) -> Array:
+def _each(part: AnyArray, size: int) -> AnyArray:
     """One number for each unit."""
     if part.size not in (1, size):
         raise unsupported(f"a scaling of {size:,} units by an array of shape {part.shape}")

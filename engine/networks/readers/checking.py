@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.running import calling
-from mofn.engine.numeric import Floats, sigmoid
+from mofn.engine.numeric import AnyArray, Floats, sigmoid
 from mofn.kb.errors import MofnError
 
 PROBES = 48
@@ -30,7 +29,7 @@ def probe_rows(network: Network) -> Floats:
     return np.vstack([rows[0] / 10, rows[1], (centre + spread * rows[2]) * scales])
 
 
-def agrees(network: Network, inputs: Floats, outputs: Array) -> bool:
+def agrees(network: Network, inputs: Floats, outputs: AnyArray) -> bool:
     """Whether a model's outputs are the network's, as they are or as logarithms or log-odds."""
     theirs = outputs.reshape(len(inputs), -1).astype(np.float64)
     ours = network.forward(inputs)[-1]
@@ -44,7 +43,7 @@ def agrees(network: Network, inputs: Floats, outputs: Array) -> bool:
 
 
 def checked(
-    network: Network, run: Callable[[Floats], Array], rows: Floats | None = None
+    network: Network, run: Callable[[Floats], AnyArray], rows: Floats | None = None
 ) -> Network:
     """The network, if `run` gives its outputs on `rows`, which are random ones by default."""
     rows = probe_rows(network) if rows is None else rows

@@ -18,7 +18,6 @@ import numpy as np
 from mofn.engine.networks.arrays import (
     MAX_DESCRIPTION_BYTES,
     Allowance,
-    Array,
     decoding,
     library,
     open_member,
@@ -28,6 +27,7 @@ from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import Chain, RegressionError, finished, unsupported
 from mofn.engine.networks.readers.checking import checked
 from mofn.engine.networks.running import run_keras
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted
 
 ARCHIVE_WEIGHTS = "model.weights.h5"
@@ -67,7 +67,7 @@ Route = tuple[_Place, ...]  # through the nested models, to a layer
 def from_keras_model(model: Any) -> Network:
     """The network of a live model, checked by running it."""
 
-    def weights(route: Route) -> list[Array]:
+    def weights(route: Route) -> list[AnyArray]:
         layer = model
         for place in route:
             layer = layer.get_layer(place.name)
@@ -81,7 +81,7 @@ def from_keras_model(model: Any) -> Network:
 def from_keras_hdf5(file: IO[bytes]) -> Network:
     h5py, allowance = library("h5py", "keras"), Allowance()
 
-    def weights(route: Route) -> list[Array]:
+    def weights(route: Route) -> list[AnyArray]:
         group = f"model_weights/{route[0].name}"
         listed = _entry(model, group).attrs["weight_names"]
         names = [name.decode() if isinstance(name, bytes) else name for name in listed]
@@ -106,7 +106,7 @@ def from_keras_archive(archive: zipfile.ZipFile) -> Network:
         with open_member(archive, archive.getinfo(name)) as stream:
             return stream.read(most)
 
-    def weights(route: Route) -> list[Array]:
+    def weights(route: Route) -> list[AnyArray]:
         path = ""
         for place in route:
             path += _archived(file, path, place) + "/"
@@ -136,7 +136,7 @@ def _archived(file: Any, path: str, place: _Place) -> str:
     return f"{folder}/{sorted(names, key=lambda name: (len(name), name))[place.rank]}"
 
 
-def _network(model: Config, weights: Callable[[Route], list[Array]], loss: object) -> Network:
+def _network(model: Config, weights: Callable[[Route], list[AnyArray]], loss: object) -> Network:
     chain = Chain()
     for route, config in _layers(model):
         kind = route[-1].kind
@@ -148,7 +148,7 @@ def _network(model: Config, weights: Callable[[Route], list[Array]], loss: objec
     return finished(layers)
 
 
-def read_dataset(file: Any, path: str, allowance: Allowance) -> Array:
+def read_dataset(file: Any, path: str, allowance: Allowance) -> AnyArray:
     """An array of an HDF5 file, which must lie in that file and fit the allowance."""
     dataset = _entry(file, path)
     if dataset.is_virtual or dataset.external:
@@ -202,7 +202,7 @@ def _check_settings(kind: str, config: Config) -> None:
             )
 
 
-def _add(chain: Chain, kind: str, config: Config, weights: list[Array]) -> None:
+def _add(chain: Chain, kind: str, config: Config, weights: list[AnyArray]) -> None:
     if shape := config.get("batch_shape") or config.get("batch_input_shape"):
         chain.row_shape = chain.row_shape or shape[1:]
     if kind in _IDLE:

@@ -11,9 +11,10 @@ from itertools import chain, pairwise, permutations
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Allowance, Array, decoding, library
+from mofn.engine.networks.arrays import Allowance, decoding, library
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.networks.readers.chain import finished, unsupported
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, listed, quoted
 
 ORIENTATIONS = ("in-out", "out-in")
@@ -32,11 +33,11 @@ class _Part:
     """One matrix, in the file's orientation, with the biases that are named like it."""
 
     name: str
-    weights: Array
-    bias: Array | None = None
-    visible_bias: Array | None = None
+    weights: AnyArray
+    bias: AnyArray | None = None
+    visible_bias: AnyArray | None = None
 
-    def matrix(self, orientation: str) -> Array:
+    def matrix(self, orientation: str) -> AnyArray:
         return self.weights if orientation == "in-out" else self.weights.T
 
     def fits(self, orientation: str) -> bool:
@@ -50,7 +51,7 @@ class _Part:
 
 
 def from_loose_arrays(
-    arrays: Mapping[str, Array], activation: str | None, orientation: str | None
+    arrays: Mapping[str, AnyArray], activation: str | None, orientation: str | None
 ) -> Network:
     parts = _parts(_named(arrays))
     readings = list(_readings(parts, [orientation] if orientation else ORIENTATIONS))
@@ -93,7 +94,7 @@ def activated(layers: Sequence[Layer], activation: str | None) -> list[Layer]:
     return list(map(_with_activation, layers, names))
 
 
-def read_safetensors(data: bytes) -> dict[str, Array]:
+def read_safetensors(data: bytes) -> dict[str, AnyArray]:
     safetensors, allowance = library("safetensors", "safetensors"), Allowance()
     arrays = {}
     with decoding("a safetensors file"):
@@ -127,7 +128,7 @@ def _layer_key(name: str) -> tuple[str, ...]:
     )
 
 
-def _named(arrays: Mapping[str, Array]) -> Mapping[str, Array]:
+def _named(arrays: Mapping[str, AnyArray]) -> Mapping[str, AnyArray]:
     """Names for those of `numpy.savez(path, *weights)`: the n-th vector is the n-th bias."""
     positional = [f"arr_{i}" for i in range(len(arrays))]
     if arrays.keys() != set(positional):
@@ -143,7 +144,7 @@ def _named(arrays: Mapping[str, Array]) -> Mapping[str, Array]:
     }
 
 
-def _parts(arrays: Mapping[str, Array]) -> list[_Part]:
+def _parts(arrays: Mapping[str, AnyArray]) -> list[_Part]:
     """The matrices in the natural order of their names, each with its biases."""
     parts: dict[tuple[str, ...], _Part] = {}
     vectors = []

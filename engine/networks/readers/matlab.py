@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from importlib import import_module
 from itertools import count, takewhile
 
-from mofn.engine.networks.arrays import Allowance, Array, decoding, library
+from mofn.engine.networks.arrays import Allowance, decoding, library
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.networks.readers.keras import read_dataset
 from mofn.engine.networks.readers.loose import activated
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, MofnWarning
 
 # Weights, hidden biases and visible biases, from the bottom up.
@@ -25,7 +26,7 @@ _HEADER_BYTES = 128
 _COMPRESSED = 15
 
 
-def read_mat(data: bytes, allowance: Allowance) -> dict[str, Array]:
+def read_mat(data: bytes, allowance: Allowance) -> dict[str, AnyArray]:
     """The variables of a .mat file that belong to Hinton's layout."""
     scipy_io = import_module("scipy.io")  # its stubs allow only paths, though it reads files too
     with decoding("a MATLAB file"):
@@ -43,7 +44,7 @@ def read_mat(data: bytes, allowance: Allowance) -> dict[str, Array]:
         return {name: variables[name] for name in wanted}
 
 
-def from_matlab(variables: Mapping[str, Array], activation: str | None) -> Network:
+def from_matlab(variables: Mapping[str, AnyArray], activation: str | None) -> Network:
     """The stack of RBMs if there is one, else the fine-tuned network `w1`, `w2`, ..."""
     if any(weights in variables for weights, _, _ in _RBMS):
         if left := [name for name in ("hidtop", "w1") if name in variables]:
@@ -63,7 +64,7 @@ def from_matlab(variables: Mapping[str, Array], activation: str | None) -> Netwo
     return Network((*layers, _with_bias_row(variables, "w_class", "softmax")))
 
 
-def _rbms(variables: Mapping[str, Array]) -> list[Layer]:
+def _rbms(variables: Mapping[str, AnyArray]) -> list[Layer]:
     layers = []
     for weights, bias, visible_bias in (rbm for rbm in _RBMS if rbm[0] in variables):
         if bias not in variables and weights == "vishid" and "hidbiases" in variables:
@@ -75,7 +76,9 @@ def _rbms(variables: Mapping[str, Array]) -> list[Layer]:
     return layers
 
 
-def _with_bias_row(variables: Mapping[str, Array], name: str, activation: str = "sigmoid") -> Layer:
+def _with_bias_row(
+    variables: Mapping[str, AnyArray], name: str, activation: str = "sigmoid"
+) -> Layer:
     if variables[name].ndim != 2 or len(variables[name]) < 2:
         raise MofnError(f"{name} needs a row for each input and a last row of biases.")
     return Layer(variables[name][:-1], variables[name][-1], activation)

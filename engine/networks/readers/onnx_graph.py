@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Allowance, Array, decoding, library
+from mofn.engine.networks.arrays import Allowance, decoding, library
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import Chain, finished, unsupported
 from mofn.engine.networks.readers.checking import checked, probe_rows
 from mofn.engine.networks.running import OnnxModel, calling, recorded_classes
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted
 
 _ACTIVATIONS = {"Sigmoid": "sigmoid", "Tanh": "tanh", "Relu": "relu"}
@@ -79,9 +80,9 @@ class _Walk:
         else:
             raise unsupported(f"{_described(node)}, which is on a branch")
 
-    def _array(self, tensor: Any) -> Array:
+    def _array(self, tensor: Any) -> AnyArray:
         self._allowance.spend(tensor.dims)
-        array: Array = self._onnx.numpy_helper.to_array(tensor, str(self._folder))
+        array: AnyArray = self._onnx.numpy_helper.to_array(tensor, str(self._folder))
         return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
     def _fold(self, node: Any, settings: dict[str, Any]) -> None:
@@ -156,8 +157,8 @@ class _Walk:
 
     def _add_classifier(self, node: Any, settings: dict[str, Any]) -> None:
         """A converted logistic regression. Of two classes, one's score is minus the other's."""
-        bias: Array = np.array(settings["intercepts"], np.float32)
-        weights: Array = np.array(settings["coefficients"], np.float32).reshape(len(bias), -1).T
+        bias: AnyArray = np.array(settings["intercepts"], np.float32)
+        weights: AnyArray = np.array(settings["coefficients"], np.float32).reshape(len(bias), -1).T
         link = settings.get("post_transform")
         if link == b"LOGISTIC" and len(bias) == 2 and not (weights.sum(1).any() or bias.sum()):
             weights, bias = weights / 2, bias / 2

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.networks.readers.chain import Chain, finished, unsupported
 from mofn.engine.networks.readers.checking import checked
 from mofn.engine.networks.running import calling, run_torch
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError
 
 _ACTIVATIONS = {"Sigmoid": "sigmoid", "Tanh": "tanh", "ReLU": "relu"}
@@ -64,10 +64,10 @@ def _kind(module: Any) -> str:
     return (type(module) if owner.__name__.startswith("_") else owner).__name__
 
 
-def _array(tensor: Any) -> Array:
+def _array(tensor: Any) -> AnyArray:
     try:
         tensor = tensor.detach().cpu()
-        array: Array = (tensor if tensor.element_size() == 8 else tensor.float()).numpy()
+        array: AnyArray = (tensor if tensor.element_size() == 8 else tensor.float()).numpy()
     except (RuntimeError, TypeError, ValueError) as error:
         raise MofnError(f"The model's weights cannot be read yet: {error}") from error
     return array.copy()  # the model may go on training

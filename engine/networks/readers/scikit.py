@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mofn.engine.networks.arrays import Array
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.networks.readers.chain import Chain
 from mofn.engine.networks.readers.checking import checked, probe_rows
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.spelling import spell_number
 from mofn.kb.words import GAPS
@@ -34,8 +34,8 @@ class Feature(NamedTuple):
 class Affine(NamedTuple):
     """A layer's input, as the weights on each feature and a bias."""
 
-    weights: dict[Feature, Array]
-    bias: Array
+    weights: dict[Feature, AnyArray]
+    bias: AnyArray
 
 
 def from_scikit_learn(model: Any) -> Network:
@@ -73,7 +73,7 @@ def from_scikit_learn(model: Any) -> Network:
     return checked(network, lambda _: run(cells), rows)
 
 
-def _probes(network: Network, features: list[Feature], first_step: Any) -> tuple[Array, Any]:
+def _probes(network: Network, features: list[Feature], first_step: Any) -> tuple[AnyArray, Any]:
     """Random rows as the network takes them, and as the pipeline does."""
     rows, random = probe_rows(network), np.random.default_rng(0)
     table = pd.DataFrame(0.0, range(len(rows)), range(first_step.n_features_in_))
@@ -191,7 +191,7 @@ def _is_gap(marker: Any) -> bool:
     return marker.strip().lower() in GAPS if isinstance(marker, str) else bool(pd.isna(marker))
 
 
-def _scaling(scaler: Any) -> tuple[Array, Array]:
+def _scaling(scaler: Any) -> tuple[AnyArray, AnyArray]:
     """The factor and the term that a scaler applies to each column."""
     ones = np.ones(scaler.n_features_in_)
     if _is(scaler, "MinMaxScaler"):
@@ -204,7 +204,7 @@ def _scaling(scaler: Any) -> tuple[Array, Array]:
 
 
 def _through_columns(step: Any, affine: Affine) -> Affine:
-    weights: dict[Feature, Array] = {}
+    weights: dict[Feature, AnyArray] = {}
     bias = affine.bias
     for name, transformer, columns in step.transformers_:
         outputs = range(step.output_indices_[name].start, step.output_indices_[name].stop)
@@ -236,7 +236,7 @@ def _through_one_hot(encoder: Any, affine: Affine) -> Affine:
     weights = _plain(affine, encoder, len(encoder.get_feature_names_out()))
     starts = [values[0] for values in encoder.categories_]
     spans = _output_spans(encoder)
-    by_value: dict[Feature, Array] = {}
+    by_value: dict[Feature, AnyArray] = {}
     for column, (values, span) in enumerate(zip(encoder.categories_, spans, strict=True)):
         probe = np.array([starts] * len(values), dtype=object)
         probe[:, column] = values
@@ -260,7 +260,7 @@ def _output_spans(encoder: Any) -> list[slice]:
     return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
 
 
-def _by_column(weights: Array) -> dict[Feature, Array]:
+def _by_column(weights: AnyArray) -> dict[Feature, AnyArray]:
     return {Feature(column): row for column, row in enumerate(weights)}
 
 
@@ -269,7 +269,7 @@ def _moved(affine: Affine, columns: list[int]) -> Affine:
     return Affine(weights, affine.bias)
 
 
-def _plain(affine: Affine, step: Any, width: int) -> Array:
+def _plain(affine: Affine, step: Any, width: int) -> AnyArray:
     """The weights as a matrix, for a step whose outputs must not be one-hot encoded later."""
     matrix = np.zeros((width, len(affine.bias)))
     for (column, value, _), row in affine.weights.items():
