@@ -6,17 +6,13 @@ import pytest
 
 import mofn
 from mofn.grammar.export.text import readable
+from mofn.kb.figures import with_summary
 from mofn.kb.formula import Literal, threshold
+from mofn.kb.score import Score
 
 from reference import AWKWARD_NAMES
 
 LOANS = mofn.loads("""\
-# Extracted by fit: 3 rules, 8 literals.
-# On the 79 rows set aside:
-#                      rules  network  baseline
-#   accuracy           0.886    0.924     0.544
-#   log-loss           0.451    0.693     0.689
-
 output approve in {no, yes}
 input income at {15: 0.9, 20: 0.8, 30: 0.65}, employed: 0.65, homeowner: 0.3, guarantor: 0.45
 input student: 0.4, defaulted: 0.4
@@ -253,11 +249,16 @@ def test_on_a_phone_the_whole_pad_shows_and_a_swipe_scrolls_until_a_brush_is_cho
     assert (page.inner_text("#now"), page.evaluate("scrollY")) == ("h: yes (100%)", 0)
 
 
-def test_the_header_has_the_accuracy_on_rows_set_aside_and_no_other(show, loans):
-    page = show(LOANS, loans)
+def test_the_header_has_the_recorded_accuracy_whatever_the_comments_say(show, loans):
+    recorded = Score(79, 79, 8, accuracy=0.886, measured_on="rows set aside")
+    statements = with_summary(["Reworded:", "  accuracy 0.123"], LOANS.statements, recorded)
+    page = show(mofn.KnowledgeBase(statements), loans)
     header, accuracy = page.inner_text("header"), f"{mofn.score(LOANS, loans).accuracy:.1%}"
-    assert "79 rows set aside" in header and "0.886" in header and accuracy not in header
+    assert "88.6%" in header and "79 rows set aside" in header
+    assert accuracy not in header and "0.123" not in header
     assert accuracy in page.inner_text("#figures") and "optimistic" in page.inner_text("#quality")
+    edited = mofn.KnowledgeBase([*statements, mofn.Rule("extra", Literal("student"))])
+    assert "88.6%" not in (header := show(edited).inner_text("header")) and "edited" in header
 
 
 @pytest.mark.parametrize("medium", ["screen", "print"])

@@ -44,7 +44,7 @@ def test_the_page_is_ascii_and_refers_to_nothing_outside(flu):
 
 def test_each_rule_is_measured_on_the_rows_even_where_it_shares_its_head():
     table = model_in(mofn.report(SHAPES, FRUIT))["table"]
-    assert (table["rows"], table["quality"]["hardAccuracy"]) == (4, 0.75)
+    assert (table["rows"], table["quality"]["hard_accuracy"]) == (4, 0.75)
     # A row counts as far as the body is likely to hold on it.
     assert [rule["support"] for rule in table["support"]["rules"]] == [0.62, 0.31, 0.62]
     assert [rule["precision"] for rule in table["support"]["rules"]] == [None, None, 0.8]

@@ -11,8 +11,9 @@ from mofn.grammar.export.text import readable
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, circuit_of
-from mofn.kb.figures import summary_of
+from mofn.kb.figures import figures_of, is_stale, summary_of, without_summary
 from mofn.kb.formula import Literal
+from mofn.kb.score import Score, is_useless
 from mofn.kb.statements import Constraint, Prefer, Rule
 from mofn.kb.variables import GAP, OTHER, Input, Number, Variable
 from mofn.kb.words import MISSING, NO, TICKS, YES
@@ -29,6 +30,9 @@ def describe(kb: KnowledgeBase) -> Record:
     is_small = len(kb) <= _MOST_RULES and kb.literal_count <= _MOST_LITERALS
     return {
         "remarks": summary_of(kb.statements),
+        "preface": summary_of(without_summary(kb.statements)),
+        "figures": (recorded := figures_of(kb.statements)) and figures(recorded),
+        "isStale": is_stale(kb.statements),
         "atoms": [
             _atom(keys[node], kb) if node in keys else None  # None is a nested formula
             for node in range(circuit.size)
@@ -47,6 +51,13 @@ def describe(kb: KnowledgeBase) -> Record:
         "scorecards": list(map(_card, scorecards(kb))) if is_small else None,
         "words": {"yes": sorted(YES | TICKS), "no": sorted(NO), "gap": sorted(MISSING)},
     }
+
+
+def figures(score: Score) -> Record:
+    """The plain fields of a score, under their own names."""
+    plain = {name: x for name, x in vars(score).items() if isinstance(x, int | float | str)}
+    baseline = score.baseline and vars(score.baseline)
+    return plain | {"baseline": baseline, "isUseless": is_useless(score)}
 
 
 def states_of(variable: Variable) -> list[Record]:

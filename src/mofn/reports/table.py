@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike
 
 from mofn.engine.data.names import derived_names
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix
-from mofn.engine.measures.answers import UNDECLARED, UNLABELLED, Conclusion, split_labels
-from mofn.engine.measures.quality import baseline, beats, calibration_bins, quality
+from mofn.engine.measures.answers import UNDECLARED, UNLABELLED, Conclusion, labelled_for
+from mofn.engine.measures.quality import Results, calibration_bins
 from mofn.engine.measures.support import with_support
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import MofnError
-from mofn.reports.description import Record
+from mofn.reports.description import Record, figures
 from mofn.reports.examples import chosen_rows, entries
 
 _MOST_CELLS = 20_000_000  # rows times rules, in measuring their support
@@ -34,28 +34,25 @@ def describe_table(
 ) -> Record:
     """Like the page, this leaves constraints aside. Examples keep only the `offered` inputs."""
     kb = KnowledgeBase([*kb.input_variables, *kb.output_variables, *kb.rules, *kb.profiles])
-    rows, labels = split_labels(kb, rows, target)
-    table = as_table(rows)
-    matrix = atom_matrix(kb.input_variables, rows, others=derived_names(kb), gaps=gaps)
+    given, labels = labelled_for(kb, rows, target)
+    table = as_table(given.rows)
+    matrix = atom_matrix(kb.input_variables, given.rows, others=derived_names(kb), gaps=gaps)
     if not len(matrix):
         raise MofnError("There are no rows to measure the rules on.")
     atoms = pd.DataFrame(
         matrix, None if table is None else table.index, list(kb.inputs), copy=False
     )
     described: Record = {"rows": len(atoms), "absent": _absent(kb, atoms), "quality": None}
-    truths = answers = np.full(len(atoms), UNLABELLED)
+    truths, answers = np.full((2, len(atoms)), UNLABELLED)
     right_where: dict[str, Floats] = {}
     if labels is not None:
-        labels.check_count(len(atoms))
-        conclusion = labels.conclusion
-        chances = conclusion.chances(atoms)
-        answers = chances.argmax(axis=1)
-        truths = np.where(labels.codes == UNDECLARED, chances.shape[1], labels.codes)
-        hard_accuracy = labels.accuracy(conclusion.of_rules(atoms, hard=True))
-        described["quality"] = _quality(conclusion, chances, truths)
-        described["quality"]["hardAccuracy"] = hard_accuracy
+        conclusion, results = labels.conclusion, labels.results(atoms, np.ones(len(atoms)))
+        classes = len(conclusion.output.values)
+        truths[labels.known] = np.where(results.labels == UNDECLARED, classes, results.labels)
+        answers[labels.known] = results.answers
+        described["quality"] = _quality(conclusion, results, truths[labels.known])
         keys = kb.keys_for(conclusion.name)[::-1]  # a yes/no head has a key only for its last value
-        right_where = {k: 1.0 * (truths == chances.shape[1] - 1 - i) for i, k in enumerate(keys)}
+        right_where = {key: 1.0 * (truths == classes - 1 - i) for i, key in enumerate(keys)}
     counted = np.flatnonzero((truths != UNLABELLED) | (labels is None))
     picked = chosen_rows(truths, answers, examples)
     return described | {
@@ -90,32 +87,22 @@ def _support(
     return {"rows": len(counted), "rules": rules}
 
 
-def _quality(conclusion: Conclusion, chances: Floats, labels: Indices) -> Record:
-    """A label below 0 is a gap, and one past the last class was never declared."""
+def _quality(conclusion: Conclusion, results: Results, labels: Indices) -> Record:
+    """A label one past the last class was never declared."""
     kb, classes = conclusion.kb, conclusion.output.values
-    chances, labels = chances[labels >= 0], labels[labels >= 0]
-    answers, weights = chances.argmax(axis=1), np.ones(len(labels))
-    frequencies = np.bincount(labels, minlength=len(classes))[: len(classes)].astype(float)
-    rules = quality(chances, labels, weights, classes)
-    guess = baseline(frequencies, labels, weights, classes)
+    chances, answers, score = results.chances, results.answers, results.score(kb.literal_count)
     positive = _positive_class(conclusion)
-    stated, happened = chances.max(axis=1), answers == labels
+    stated, happened = chances.max(axis=1), chances.argmax(axis=1) == labels
     if positive is not None:
         stated, happened = chances[:, positive], labels == positive
     confusion = Counter(zip(labels.tolist(), answers.tolist(), strict=True))
-    return {
+    return figures(score) | {
         "name": readable(conclusion.name),
         "node": circuit_of(kb).nodes[kb.keys_for(conclusion.name)[0]],
         "classes": [*map(readable, classes), "something else"],
         "positive": positive,
-        "labelled": len(labels),
-        "accuracy": rules.accuracy,
-        "baseline": guess.accuracy,
-        "isUseless": not beats(rules, guess),
-        "auc": rules.auc,
-        "calibrationError": rules.calibration_error,
         "calibration": _calibration(stated, happened),
-        "roc": _roc(stated, happened) if positive is not None and rules.auc is not None else None,
+        "roc": _roc(stated, happened) if positive is not None and score.auc is not None else None,
         "confusion": [
             {"label": label, "answer": answer, "rows": rows}
             for (label, answer), rows in sorted(confusion.items())

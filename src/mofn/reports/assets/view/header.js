@@ -1,7 +1,5 @@
 // The top of the page: what the rules decide, how the rule file opens, and the way to each section.
 
-const MOST_OPENING_LINES = 8;
-
 function showHeader({ base, conclusions }) {
   const read = base.inputs.filter(({ isRead }) => isRead);
   const about = listed(
@@ -13,7 +11,7 @@ function showHeader({ base, conclusions }) {
     byId("size"),
     about ? `${rules} for ${about}, from ${counted(read.length, "fact")}.` : `${rules}.`,
   );
-  showOpening(base.remarks);
+  showOpening(base);
   byId("decision").hidden = !conclusions.length;
   for (const button of document.querySelectorAll("nav [data-to]")) {
     button.hidden = byId(button.dataset.to).hidden;
@@ -21,16 +19,15 @@ function showHeader({ base, conclusions }) {
   }
 }
 
-/**
- * The file's opening comment as it is written, down to the first line of figures in its first
- * table. In a learnt file, those are its warnings and its accuracy on the rows set aside.
- */
-function showOpening(lines) {
-  const indented = lines.findIndex((line) => line.startsWith(" "));
-  const prose = lines.slice(0, indented > 0 ? indented - 1 : MOST_OPENING_LINES);
-  const figures = indented > 0 ? lines.slice(indented - 1, indented + 2) : [];
-  fill(byId("remarks"), prose.join(" "));
-  fill(byId("held-out"), figures.join("\n")).hidden = !figures.length;
-  fill(byId("all-remarks"), lines.join("\n"));
-  byId("origin").hidden = prose.length + figures.length === lines.length;
+/** What the file's author wrote at its top, and what was measured when it was fitted. */
+function showOpening({ preface, remarks, figures, isStale }) {
+  fill(byId("remarks"), preface.join(" "));
+  const accuracy = figures?.accuracy !== undefined && [
+    `Right on ${percent(figures.accuracy)} of the ${whole(figures.rows)} ${figures.measured_on}.`,
+    figures.isUseless ? " That is no better than the class frequencies." : "",
+  ];
+  const stale = "The rules were edited after the figures in their file were measured.";
+  fill(byId("held-out"), isStale ? stale : accuracy || null);
+  fill(byId("all-remarks"), remarks.join("\n"));
+  byId("origin").hidden = remarks.join() === preface.join();
 }

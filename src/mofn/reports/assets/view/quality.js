@@ -30,7 +30,7 @@ function showQuality(app) {
   fill(byId("charts"), quality ? qualityCharts(app, quality) : null, supportChart(app.base));
 }
 
-function headlineFigures({ accuracy, hardAccuracy, baseline, auc, calibrationError }) {
+function headlineFigures({ accuracy, hard_accuracy, baseline, auc, calibration_error }) {
   const tile = (name, value, meaning) =>
     element(
       "div",
@@ -43,15 +43,15 @@ function headlineFigures({ accuracy, hardAccuracy, baseline, auc, calibrationErr
     tile(
       "Accuracy",
       percent(accuracy),
-      `Always giving the commonest label: ${percent(baseline)}. ` +
-        `As strict logic: ${percent(hardAccuracy)}.`,
+      `Always giving the commonest label: ${percent(baseline.accuracy)}. ` +
+        `As strict logic: ${percent(hard_accuracy)}.`,
     ),
-    auc === null
+    auc === undefined
       ? null
       : tile("AUC", auc.toFixed(3), "How well it ranks cases: 0.5 is guessing, and 1 is perfect."),
     tile(
       "Calibration error",
-      percent(calibrationError),
+      percent(calibration_error),
       "How far its probabilities are from what happened, on average.",
     ),
   ];
