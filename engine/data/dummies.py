@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from mofn.engine.data.cells import as_confidence
-from mofn.engine.data.evidence import Facts
-from mofn.engine.data.names import names_of, variable_name
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.variables import OTHER
 
 # So many rows would have two of the columns on, if they were independent flags; that none has is
 # then a chance of one in a thousand.
@@ -47,21 +39,6 @@ def dummy_atoms(table: pd.DataFrame) -> dict[str, str]:
                     dummy_dtypes.add(dtypes[start])
                 break
     return atoms
-
-
-def as_dummies(kb: KnowledgeBase, changes: Facts, evidence: Facts) -> dict[str, Any]:
-    """Changes of inputs, each as the dummies that flip if the evidence gives it by dummies."""
-    dummies: dict[str, dict[Any, str]] = defaultdict(dict)
-    for label in evidence.keys():  # noqa: SIM118 (a Series iterates over its values)
-        if atom := names_of(kb).find_dummy(label):
-            dummies[variable_name(kb, atom)][label] = atom
-    flips = {}
-    for name, value in changes.items():
-        cells = {label: atom == f"{name}={value}" for label, atom in dummies[name].items()}
-        if not cells or not (any(cells.values()) or value == OTHER):
-            flips[name] = value
-        flips |= {c: on for c, on in cells.items() if on != as_confidence(evidence[c], str(c))}
-    return flips
 
 
 def _prefixes(label: str) -> list[str]:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.networks.arrays import Array, check_width, decoding, read_json
+from mofn.engine.networks.arrays import check_width, decoding, read_json
 from mofn.engine.networks.network import Layer, Network
+from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.files import StrPath, writing
 from mofn.kb.variables import Category, Input, Number, YesNo
@@ -40,7 +41,7 @@ def write(network: Network, path: StrPath) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def from_arrays(arrays: Mapping[str, Array]) -> Network:
+def from_arrays(arrays: Mapping[str, AnyArray]) -> Network:
     """The network that the arrays of a native file describe."""
     _check_format(arrays)
     depth = _depth(arrays)
@@ -76,7 +77,7 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
     )
 
 
-def _to_arrays(network: Network) -> dict[str, Array]:
+def _to_arrays(network: Network) -> dict[str, AnyArray]:
     is_new = network.softmax_visible or any(v.has_missing for v in network.variables or ())
     parts: dict[str, Any] = {
         "format": FORMAT if is_new else 1,
@@ -99,7 +100,7 @@ def _to_arrays(network: Network) -> dict[str, Array]:
     return {name: np.asarray(part) for name, part in parts.items() if part is not None}
 
 
-def _check_format(arrays: Mapping[str, Array]) -> None:
+def _check_format(arrays: Mapping[str, AnyArray]) -> None:
     version = np.ravel(arrays.get("format", FORMAT))
     if version.size != 1 or version.item() not in (1, FORMAT):
         raise MofnError(
@@ -108,7 +109,7 @@ def _check_format(arrays: Mapping[str, Array]) -> None:
         )
 
 
-def _warn_of_strangers(arrays: Mapping[str, Array]) -> None:
+def _warn_of_strangers(arrays: Mapping[str, AnyArray]) -> None:
     """A misspelt `activations` would leave every layer a sigmoid."""
     if strangers := [n for n in arrays if n not in _OTHER_ARRAYS and not _LAYER_ARRAY.fullmatch(n)]:
         nearest = suggestion(strangers[0], _OTHER_ARRAYS)
@@ -116,7 +117,7 @@ def _warn_of_strangers(arrays: Mapping[str, Array]) -> None:
         warnings.warn(message, MofnWarning, stacklevel=2)
 
 
-def _depth(arrays: Mapping[str, Array]) -> int:
+def _depth(arrays: Mapping[str, AnyArray]) -> int:
     numbers = [int(match[1]) for match in map(_LAYER_ARRAY.fullmatch, arrays) if match]
     depth = max(numbers, default=0) + 1
     for name in (f"{letter}{i}" for i in range(depth) for letter in "Wb"):
@@ -128,7 +129,7 @@ def _depth(arrays: Mapping[str, Array]) -> int:
     return depth
 
 
-def _texts(arrays: Mapping[str, Array], name: str) -> tuple[str, ...] | None:
+def _texts(arrays: Mapping[str, AnyArray], name: str) -> tuple[str, ...] | None:
     if name not in arrays:
         return None
     check_width(arrays[name].size)

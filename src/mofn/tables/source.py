@@ -142,6 +142,3 @@ class TableFile:
         except UnicodeError:
             message = f"it is not a table in {text.encoding}. Name its encoding with --encoding."
             raise self.error(message) from None
-
-
-Source = TableFile
