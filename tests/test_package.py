@@ -72,6 +72,11 @@ def test_imports_run_down_the_subpackages_of_the_engine():
     assert [(a, b) for a, b in pairs if a != b and level[a] <= level[b]] == []
 
 
+def test_no_modules_import_each_other_in_a_cycle():
+    parts = nx.strongly_connected_components(module_imports())
+    assert [part for part in parts if len(part) > 1] == []
+
+
 def test_no_folder_is_crowded():
     sizes = Counter(path.parent for _, path in modules() if path.name != "__init__.py")
     assert {folder: size for folder, size in sizes.items() if size > 22} == {}
