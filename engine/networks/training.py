@@ -123,40 +123,31 @@ def train_network(
         fan_in: without labels, the most weights of a unit; 0 for dense layers.
 
     Raises:
-        MofnError: the rows, the labels or an option is out of range.
+        MofnError: an option is out of range.
     """
     check_counts(epochs=epochs, pretrain_epochs=pretrain_epochs, fan_in=fan_in, seed=seed)
     if fan_in and labels is not None:
         raise MofnError("fan_in (--fan-in) is for a table without a target; leave it out.")
     if sparsity is not None and not (isinstance(sparsity, Real) and 0 < float(sparsity) < 1):
         raise MofnError(f"sparsity must lie between 0 and 1, not {quoted(sparsity)}.")
-    rng, data = np.random.default_rng(seed), training_rows(rows)
+    rng, data = np.random.default_rng(seed), impute_mean(np.asarray(rows, np.float32))
     weights = np.ones(len(data)) if weights is None else weights
-    targets = None if labels is None else one_hot(labels, classes, len(data))
+    targets = None if labels is None else one_hot(labels, classes)
     count = round(weights.sum())
     sizes = _sizes(hidden, count, data.shape[1], 0 if targets is None else targets.shape[1])
     if targets is None:
         passes = epochs if pretrain_epochs is None else pretrain_epochs
         steps = _steps(weights, contrastive.BATCH, passes, _RBM_STEPS, _RBM_EPOCHS)
-    else:
-        steps = _steps(
-            weights, contrastive.BATCH, pretrain_epochs, _PRETRAIN_STEPS, _PRETRAIN_EPOCHS
-        )
-    stack = _Stack(weights, steps, sparsity, rng, progress)
-    if targets is None:
+        stack = _Stack(weights, steps, sparsity, rng, progress)
         variables = variables or _yes_no(data.shape[1])
-        if fan_in is None:
-            is_readable = len(variables) <= _WIDEST and (
-                hidden is None or max(sizes) <= _MOST_THEMES
-            )
-            fan_in = _FAN_IN if is_readable else 0
+        is_readable = len(variables) <= _WIDEST and (hidden is None or max(sizes) <= _MOST_THEMES)
+        fan_in = _FAN_IN * is_readable if fan_in is None else fan_in
         if not fan_in:
             return Trained(Network(stack.dense(data, sizes)[0]))
-        with_gaps = np.asarray(rows, np.float32)
-        return Trained(
-            stack.themes(with_gaps, None if hidden is None else sizes, variables, fan_in)
-        )
-    layers, top = stack.dense(data, sizes)
+        with_gaps, own = np.asarray(rows, np.float32), None if hidden is None else sizes
+        return Trained(stack.themes(with_gaps, own, variables, fan_in))
+    steps = _steps(weights, contrastive.BATCH, pretrain_epochs, _PRETRAIN_STEPS, _PRETRAIN_EPOCHS)
+    layers, top = _Stack(weights, steps, sparsity, rng, progress).dense(data, sizes)
     start = 0.1 * rng.standard_normal((top.shape[1], targets.shape[1]), dtype=np.float32)
     shares = (weights @ targets + 1) / (count + targets.shape[1])
     label_layer = Layer(start, np.log(shares).astype(np.float32), "softmax")
@@ -178,7 +169,7 @@ def supervised(
     folds: Sequence[Split],
     *,
     rng: np.random.Generator,
-    penalties: Sequence[Penalty] | None = None,
+    penalties: Sequence[Penalty] = PENALTIES,
     epochs: int | None = None,
     anchor: Network | None = None,
     free: Sequence[Flags] | None = None,
@@ -188,7 +179,6 @@ def supervised(
 
     `anchor` and `free` are those of `backprop.fine_tune`.
     """
-    penalties = penalties or PENALTIES
     size = sum(backprop.block_of(layer).size for layer in start.layers)
     steps = _steps(weights, backprop.BATCH, epochs, _TUNING_STEPS, _TUNING_EPOCHS)
     trial_steps = int(_TRIAL_SHARE * steps)
@@ -230,39 +220,16 @@ def _log_loss(network: Network, rows: Floats, targets: Floats, weights: Floats) 
     return float(-np.log(right + 1e-3) @ weights[some])
 
 
-def training_rows(rows: ArrayLike) -> Floats:
-    """Checked float32 rows without gaps."""
-    try:
-        data = np.asarray(rows, np.float32)
-    except (TypeError, ValueError) as error:
-        raise MofnError(f"The rows must be numbers: {error}.") from None
-    if data.ndim != 2 or not data.size:
-        raise MofnError(f"Training needs rows of shape (rows, inputs), not {data.shape}.")
-    data = impute_mean(data)
-    if data.min() < 0 or data.max() > 1:
-        raise MofnError(
-            f"Training needs inputs from 0 to 1, not from {data.min():g} to {data.max():g}; "
-            "scale them first, such as pixels / 255."
-        )
-    return data
+def one_hot(labels: ArrayLike, classes: int | None) -> Floats:
+    """Labels as targets, of shape (rows, classes)."""
+    return np.eye(classes or np.max(labels) + 1, dtype=np.float32)[np.asarray(labels, np.intp)]
 
 
-def one_hot(labels: ArrayLike, classes: int | None, count: int) -> Floats:
-    """Checked labels as targets, of shape (rows, classes)."""
-    indices = np.asarray(labels)
-    if indices.shape != (count,) or indices.dtype.kind not in "biu":
-        raise MofnError(f"Training needs one whole number as the label of each of {count:,} rows.")
-    classes = int(indices.max()) + 1 if classes is None else classes
-    if indices.min() < 0 or indices.max() >= classes:
-        raise MofnError(f"The labels must run from 0 to {classes - 1}.")
-    return np.asarray(indices[:, None] == np.arange(classes), np.float32)
-
-
-def check_counts(*, least: int = 0, **options: object) -> None:
-    """Refuse an option that is neither None nor a whole number from `least`."""
+def check_counts(**options: object) -> None:
+    """Refuse an option that is neither None nor a whole number from 0."""
     for name, count in options.items():
         if count is not None:
-            check_whole(count, name, least)
+            check_whole(count, name, 0)
 
 
 def _sizes(hidden: int | Sequence[int] | None, count: int, inputs: int, classes: int) -> list[int]:

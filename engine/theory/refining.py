@@ -136,7 +136,7 @@ def _trained(
     return supervised(
         with_blocks(anchor, blocks),
         np.ascontiguousarray(costs.encoder.atoms(sample.states).T),
-        one_hot(sample.labels, classes, len(sample)),
+        one_hot(sample.labels, classes),
         sample.weights,
         sample.folds(rng),
         rng=rng,

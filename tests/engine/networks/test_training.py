@@ -108,11 +108,6 @@ def test_training_ends_where_the_loss_is_flat_and_leaves_frozen_weights_alone(mo
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"rows": [[0, 255]]}, "pixels / 255"),
-        ({"rows": [["a"]]}, "must be numbers"),
-        ({"rows": []}, "shape"),
-        ({"labels": [0, 1]}, "each of 1 rows"),
-        ({"labels": [2], "classes": 2}, "from 0 to 1"),
         ({"hidden": 0}, "hidden must be"),
         ({"hidden": [10**5, 10**5]}, "limit"),
         ({"epochs": -1}, "epochs must be"),
