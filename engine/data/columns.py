@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from mofn.engine.data.cells import as_number, spelled, spelled_as_code
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.spelling import spell_number
-from mofn.kb.words import GAPS, MISSING, NO, YES
+from mofn.kb.words import GAPS, MISSING, NO, TICKS, YES
 
 if TYPE_CHECKING:
     from mofn.engine.data.rows import Column
@@ -116,6 +116,14 @@ class Cells:
             and (keys.isdisjoint(MISSING) or not keys.isdisjoint(NO))
         )
 
+    @property
+    def is_tick_box(self) -> bool:
+        """Whether it is only ever ticked or blank."""
+        if self.is_numeric and self.number_count != 1:
+            return False
+        ticks = set(map(spelled, self.values))
+        return 0 < sum(self.values.values()) < len(self.column) and ticks <= YES | TICKS
+
     @cached_property
     def values(self) -> dict[str, int]:
         """The column as a category: its values in order, with how often each occurs."""
@@ -199,7 +207,7 @@ class Cells:
             codes, cells = pd.factorize(self.column, sort=self.is_declared_category)
         except TypeError:
             raise MofnError(f"The cells of {quoted(self.name)} must be single values.") from None
-        return codes, [spell_number(float(str(c))) if _is_float(c) else str(c) for c in cells]
+        return codes, list(map(cell_text, cells))
 
     @cached_property
     def _counts(self) -> list[int]:
@@ -225,8 +233,9 @@ class Cells:
         return [None if key in gaps else usual[key] for key in keys]
 
 
-def _is_float(cell: object) -> bool:
-    return isinstance(cell, float | np.floating)
+def cell_text(cell: object) -> str:
+    """A class or a category as text, in which 1.0 is `1`."""
+    return spell_number(float(str(cell))) if isinstance(cell, float | np.floating) else str(cell)
 
 
 def _text(cell: str) -> str:

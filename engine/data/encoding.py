@@ -13,7 +13,7 @@ from mofn.engine.data.cells import as_confidence, value_index
 from mofn.engine.data.columns import FEW_VALUES, Cells
 from mofn.engine.data.cuts import choose_cuts, cuts_each, order_misleads, quartile_cuts
 from mofn.engine.data.encoder import Encoder, States
-from mofn.engine.data.gaps import gap_tells, is_tick_box
+from mofn.engine.data.gaps import gap_tells
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.variables import OTHER, Category, Input, Number, YesNo
@@ -120,7 +120,7 @@ def _kind(cells: Cells, hints: EncodingHints, *, alone: bool) -> tuple[Kind, str
         return asked, "as asked" if asked == "ignored" else ""
     if cells.is_time:
         return "ignored", "dates or times"
-    if cells.is_yes_no or is_tick_box(cells):
+    if cells.is_yes_no or cells.is_tick_box:
         return "yes/no", ""
     if not cells.is_numeric:
         cells.refuse_broken_numbers()
@@ -176,7 +176,7 @@ def _gap_reading(cells: Cells, kind: Kind, blank: Flags, hints: EncodingHints) -
         return "unknown"
     if asked != "auto":
         return asked
-    if kind == "yes/no" and is_tick_box(cells):
+    if kind == "yes/no" and cells.is_tick_box:
         return "no"
     tells = not declared and gap_tells(blank[hints.training], hints.labels, hints.weights)
     return "value" if tells else "unknown"

@@ -3,21 +3,11 @@
 import numpy as np
 from scipy.special import chdtri
 
-from mofn.engine.data.columns import Cells
 from mofn.engine.data.cuts import log_likelihood
 from mofn.engine.numeric import Flags, Floats, Indices, totals
-from mofn.kb.words import TICKS, YES, spelled
 
 _CHANCE = 1e-4
 _LEAST_SHARE = 0.002  # of the target's entropy: on a long table, any trifle is beyond chance
-
-
-def is_tick_box(cells: Cells) -> bool:
-    """Whether a column is only ever ticked or blank."""
-    if cells.is_numeric and cells.number_count != 1:
-        return False
-    ticks = cells.values
-    return 0 < sum(ticks.values()) < len(cells.column) and set(map(spelled, ticks)) <= YES | TICKS
 
 
 def gap_tells(blank: Flags, labels: Indices, weights: Floats) -> bool:

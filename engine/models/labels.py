@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.cells import as_confidence, spelled
-from mofn.engine.data.columns import FEW_VALUES
+from mofn.engine.data.columns import FEW_VALUES, cell_text
 from mofn.engine.data.rows import Rows, as_table
 from mofn.engine.models.model import Model
-from mofn.engine.networks.readers.scikit import label_text
 from mofn.engine.numeric import Floats
 from mofn.kb.errors import MofnError, MofnWarning, listed
 from mofn.kb.spelling import split_key
@@ -48,7 +47,7 @@ def named_after(model: Model, labels: pd.DataFrame) -> Model:
     if _are_classes(values, model):
         return model
     if not model.names_classes and len(values) == len(model.classes):
-        classes = tuple(map(label_text, np.sort(values.to_numpy())))
+        classes = tuple(map(cell_text, np.sort(values.to_numpy())))
         message = (
             f"The model does not name its classes, so they are taken to be {listed(classes)} in "
             "that order. If they are not, give their order as classes=."

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.cells import one_or_several
+from mofn.engine.data.columns import cell_text
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.frames import from_pandas_like
 from mofn.engine.data.rows import Rows, as_table
@@ -20,8 +21,7 @@ from mofn.engine.models.preprocessing import as_function, is_scaling, scaler
 from mofn.engine.models.sources import Source, column_names, matching
 from mofn.engine.networks.inputs import named_by, network_inputs
 from mofn.engine.networks.network import Network
-from mofn.engine.networks.readers.checking import checked
-from mofn.engine.networks.readers.scikit import label_text
+from mofn.engine.networks.readers.chain import checked
 from mofn.engine.networks.running import calling
 from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import AnyArray, Floats
@@ -335,7 +335,7 @@ def _class_names(
     source: Source, outputs: Outputs, given: Iterable[object] | None
 ) -> tuple[str, ...]:
     if given is not None:
-        names = tuple(map(label_text, one_or_several(given)))
+        names = tuple(map(cell_text, one_or_several(given)))
         if len(set(names)) != len(names) or len(names) != outputs.size:
             raise MofnError(
                 f"classes needs {outputs.size} different names, in the order of the model's "

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from mofn.engine.data.columns import cell_text
 from mofn.engine.networks.readers.chain import RegressionError
-from mofn.engine.networks.readers.scikit import label_text
 from mofn.engine.numeric import AnyArray, Floats
 from mofn.kb.errors import MofnError, listed
 
@@ -97,7 +97,7 @@ def _are_answers(columns: AnyArray, classes: tuple[str, ...] | None) -> bool:
 
 
 def _answers(answers: AnyArray, classes: tuple[str, ...] | None) -> Outputs:
-    seen = tuple(map(label_text, np.unique(answers)))
+    seen = tuple(map(cell_text, np.unique(answers)))
     values = classes if classes and set(seen) <= set(classes) else seen
     if set(values) < {"0", "1"}:
         values = ("0", "1")
@@ -110,4 +110,4 @@ def _answers(answers: AnyArray, classes: tuple[str, ...] | None) -> Outputs:
 
 def _texts(answers: AnyArray) -> AnyArray:
     codes, distinct = pd.factorize(answers, use_na_sentinel=False)
-    return np.array([label_text(value) for value in distinct])[codes]
+    return np.array([cell_text(value) for value in distinct])[codes]

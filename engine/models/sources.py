@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.cells import unambiguous
+from mofn.engine.data.columns import cell_text
 from mofn.engine.data.names import Names
 from mofn.engine.data.rows import as_table
 from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs
@@ -23,7 +24,6 @@ from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import OneOutputWarning, RegressionError
 from mofn.engine.networks.readers.keras import is_regression_loss
-from mofn.engine.networks.readers.scikit import label_text
 from mofn.engine.networks.running import (
     OnnxModel,
     as_output,
@@ -241,7 +241,7 @@ def _from_estimator(model: Any, method: Callable[[Any], Any]) -> Source:
     return replace(
         source,
         run=lambda rows: _joined(method(as_fitted(model, rows))),
-        classes=tuple(map(label_text, labels)) if labels is not None and is_one_list else None,
+        classes=tuple(map(cell_text, labels)) if labels is not None and is_one_list else None,
         columns=column_names(model),
         is_neural=type(model).__name__ == "MLPClassifier",
     )

@@ -4,7 +4,6 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -205,14 +204,12 @@ def _from_archive(data: bytes, activation: str | None, orientation: str | None) 
         arrays = read_npz(archive)
     if not {"W0", "format"} & arrays.keys():
         return loose.from_loose_arrays(arrays, activation, orientation)
-    network = native.from_arrays(_turned(arrays) if orientation == "out-in" else arrays)
+    if orientation == "out-in":
+        arrays |= {name: array.T for name, array in arrays.items() if name.startswith("W")}
+    network = native.from_arrays(arrays)
     if activation is None or "activations" in arrays:
         return _confirmed(network, activation)
     return replace(network, layers=tuple(loose.activated(network.layers, activation)))
-
-
-def _turned(arrays: Mapping[str, AnyArray]) -> dict[str, AnyArray]:
-    return {name: array.T if name.startswith("W") else array for name, array in arrays.items()}
 
 
 def _confirmed(network: Network, activation: str | None) -> Network:

@@ -24,8 +24,13 @@ from mofn.engine.networks.arrays import (
     read_json,
 )
 from mofn.engine.networks.network import Network
-from mofn.engine.networks.readers.chain import Chain, RegressionError, finished, unsupported
-from mofn.engine.networks.readers.checking import checked
+from mofn.engine.networks.readers.chain import (
+    Chain,
+    RegressionError,
+    checked,
+    finished,
+    unsupported,
+)
 from mofn.engine.networks.running import run_keras
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted

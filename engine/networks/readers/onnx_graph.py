@@ -7,8 +7,7 @@ import numpy as np
 
 from mofn.engine.networks.arrays import Allowance, decoding, library
 from mofn.engine.networks.network import Network
-from mofn.engine.networks.readers.chain import Chain, finished, unsupported
-from mofn.engine.networks.readers.checking import checked, probe_rows
+from mofn.engine.networks.readers.chain import Chain, checked, finished, probe_rows, unsupported
 from mofn.engine.networks.running import OnnxModel, calling, recorded_classes
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted

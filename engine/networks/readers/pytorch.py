@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from mofn.engine.networks.network import Layer, Network
-from mofn.engine.networks.readers.chain import Chain, finished, unsupported
-from mofn.engine.networks.readers.checking import checked
+from mofn.engine.networks.readers.chain import Chain, checked, finished, unsupported
 from mofn.engine.networks.running import calling, run_torch
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mofn.engine.data.columns import cell_text
 from mofn.engine.networks.network import Layer, Network
-from mofn.engine.networks.readers.chain import Chain
-from mofn.engine.networks.readers.checking import checked, probe_rows
+from mofn.engine.networks.readers.chain import Chain, checked, probe_rows
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, quoted
-from mofn.kb.spelling import spell_number
 from mofn.kb.words import GAPS
 
 _ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
@@ -65,7 +64,7 @@ def from_scikit_learn(model: Any) -> Network:
             first = Layer(np.array(weights), folded.bias, first.activation)
         layers += [first, *rest]
         transformers = []
-    classes = tuple(map(label_text, steps[-1].classes_)) if _classifies(steps[-1]) else None
+    classes = tuple(map(cell_text, steps[-1].classes_)) if _classifies(steps[-1]) else None
     unnamed = list(features) == [f"x{i}" for i in range(len(features))]
     network = Network(tuple(layers), inputs=None if unnamed else tuple(features), classes=classes)
     rows, cells = _probes(network, list(features.values()), steps[0])
@@ -173,7 +172,8 @@ def _through_one(step: Any, affine: Affine) -> Affine:
     if _is(step, "OneHotEncoder"):
         return _through_one_hot(step, affine)
     if _is(step, *_SCALERS) and not getattr(step, "clip", False):
-        scale, shift = _scaling(step)
+        shift, of_ones = _transformed(step, np.arange(2.0)[:, None].repeat(step.n_features_in_, 1))
+        scale = of_ones - shift
         weights = _plain(affine, step, len(scale))
         return Affine(_by_column(scale[:, None] * weights), affine.bias + shift @ weights)
     if _is(step, "PCA", "IncrementalPCA", "TruncatedSVD"):
@@ -191,16 +191,10 @@ def _is_gap(marker: Any) -> bool:
     return marker.strip().lower() in GAPS if isinstance(marker, str) else bool(pd.isna(marker))
 
 
-def _scaling(scaler: Any) -> tuple[AnyArray, AnyArray]:
-    """The factor and the term that a scaler applies to each column."""
-    ones = np.ones(scaler.n_features_in_)
-    if _is(scaler, "MinMaxScaler"):
-        return scaler.scale_, scaler.min_
-    scale = ones if scaler.scale_ is None else ones / scaler.scale_
-    centre = (
-        scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
-    )
-    return scale, 0 * ones if centre is None else -centre * scale
+def _transformed(step: Any, cells: AnyArray) -> AnyArray:
+    names = getattr(step, "feature_names_in_", None)
+    result = step.transform(cells if names is None else pd.DataFrame(cells, columns=names))
+    return np.asarray(result.toarray() if hasattr(result, "toarray") else result)
 
 
 def _through_columns(step: Any, affine: Affine) -> Affine:
@@ -240,12 +234,10 @@ def _through_one_hot(encoder: Any, affine: Affine) -> Affine:
     for column, (values, span) in enumerate(zip(encoder.categories_, spans, strict=True)):
         probe = np.array([starts] * len(values), dtype=object)
         probe[:, column] = values
-        names = getattr(encoder, "feature_names_in_", None)
-        encoded = encoder.transform(probe if names is None else pd.DataFrame(probe, columns=names))
-        encoded = encoded.toarray() if hasattr(encoded, "toarray") else np.asarray(encoded)
+        encoded = _transformed(encoder, probe)
         for value, row in zip(values, encoded[:, span] @ weights[span], strict=True):
-            if not pd.isna(value) and label_text(value).strip():  # a blank is a gap
-                by_value[Feature(column, label_text(value), value)] = row
+            if not pd.isna(value) and cell_text(value).strip():  # a blank is a gap
+                by_value[Feature(column, cell_text(value), value)] = row
     return Affine(by_value, affine.bias)
 
 
@@ -284,8 +276,3 @@ def _cannot_fold(step: Any) -> MofnError:
         f"mofn cannot fold the pipeline's {quoted(step)} into the network's weights. "
         "Pass the steps after it, such as pipeline[-1], with rows that are already transformed."
     )
-
-
-def label_text(value: object) -> str:
-    """A class or a category as text, in which 1.0 is `1`."""
-    return spell_number(float(value)) if isinstance(value, float | np.floating) else str(value)

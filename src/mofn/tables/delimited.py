@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 from mofn.kb.spelling import is_number
-from mofn.tables.body import NOT_DATA, Body
 from mofn.tables.grid import Row, frames, tidy
-from mofn.tables.layout import find_table
+from mofn.tables.layout import NOT_DATA, Body, find_table
 from mofn.tables.source import TableFile
 
 # On a tie the earlier wins: a comma may be a decimal mark, and the others are rare in cells.

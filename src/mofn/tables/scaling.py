@@ -23,7 +23,8 @@ def read_scaling(path: str) -> dict[Any, tuple[float, float]]:
 
     The file is a table or JSON, with the columns down the side or along the top.
     """
-    table = _from_json(path) if path.lower().endswith(".json") else _from_table(path)
+    is_json = path.lower().endswith(".json")
+    table = _with_names(_from_json(path) if is_json else mofn.read_table(path, header=True))
     for lines in (table, table.T):
         means, scales = (_column(lines, words) for words in _WORDS.values())
         if means is not None and scales is not None and len(lines):
@@ -41,13 +42,9 @@ def read_scaling(path: str) -> dict[Any, tuple[float, float]]:
 def _from_json(path: str) -> pd.DataFrame:
     with reading(path) as file:
         try:
-            return _with_names(pd.DataFrame(json.load(file)))
+            return pd.DataFrame(json.load(file))
         except (ValueError, RecursionError) as error:
             raise MofnError(f"{path} is not JSON of means and scales: {error}.") from None
-
-
-def _from_table(path: str) -> pd.DataFrame:
-    return _with_names(mofn.read_table(path, header=True))
 
 
 def _with_names(table: pd.DataFrame) -> pd.DataFrame:
