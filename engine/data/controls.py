@@ -8,23 +8,14 @@ import numpy as np
 
 from mofn.engine.data.cells import one_or_several, value_index
 from mofn.engine.data.encoder import Encoder
-from mofn.engine.data.labelled import Weights as Weights
-from mofn.engine.data.labelled import checked_weights as checked_weights
-from mofn.engine.data.labelled import labelled_rows
 from mofn.engine.data.names import columns_named
-from mofn.engine.data.rows import GAP_READINGS, Gaps, Rows, as_table
+from mofn.engine.data.rows import GAP_READINGS, Gaps
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.variables import Category, Output, finite
 
 ClassWeight = str | Mapping[object, float]
 Cuts = Mapping[str, Iterable[float]]
-
-
-def split_weights(rows: Rows, sample_weight: Weights | None) -> tuple[Rows, Floats]:
-    """The rows without their column of weights, if one is named, and each row's weight."""
-    found = labelled_rows(rows if (table := as_table(rows)) is None else table, None, sample_weight)
-    return found.rows, found.weights
 
 
 def class_weights(

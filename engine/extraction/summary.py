@@ -26,7 +26,6 @@ from mofn.kb.score import USELESS, Score, is_useless
 from mofn.kb.spelling import spell_name
 
 _MOST_ROWS = 10_000
-_MOST_SIZES = 8
 _MOST_UNITS, _UNITS_A_LINE = 24, 8
 _SUPPORT = "On the training rows, support is how often a body holds, precision how often {}."
 _COMPETING = "The classes compete: the top confidence * (count - M + 1/2) wins, even below its M."
@@ -80,14 +79,9 @@ class Evaluation:
 
     def lines(self) -> Iterator[str]:
         figures = self.figures
-        assert figures.baseline is not None
         yield f"On the {figures.rows:,} {figures.measured_on}:"
-        yield from _aligned(comparison({**self.scores, "baseline": figures.baseline}))
+        yield from comparison({**self.scores, "baseline": figures.baseline})
         yield "  The baseline answers with the class frequencies."
-        if "rules" in self.scores:
-            fidelity = figures.fidelity
-            said = "" if fidelity is None else f" Fidelity to the network is {fidelity:.3f}."
-            yield f"  Read hard, the rules' accuracy is {figures.hard_accuracy:.3f}.{said}"
         if self.never_given and not is_useless(figures):
             yield f"  No row's likeliest class is {listed(self.never_given)}."
 
@@ -159,7 +153,6 @@ class FitReport:
         yield from _role_lines(self.roles) if self.roles else ()
         yield from _unit_lines(kb, self.units) if self.units else ()
         yield from self.evaluation.lines() if self.evaluation else ()
-        yield from self._size_lines(kb.literal_count)
         for reading, words in _GAP_WORDS.items():
             if columns := [column for column, own in self.gaps.items() if own == reading]:
                 said = f"A blank is read as {words} in {listed(columns, 8)}."
@@ -172,23 +165,6 @@ class FitReport:
             yield _SUPPORT.format("rightly" if self.evaluation else "the model agrees")
         if sum(rule.key in output.atoms for output in kb.output_variables for rule in kb.rules) > 1:
             yield _COMPETING
-
-    def _size_lines(self, literals: int) -> Iterator[str]:
-        sizes = [size for size in self.sizes if size.literals]
-        while len(sizes) > _MOST_SIZES:
-            sizes = sizes[::-2][::-1]
-        if len(sizes) > 1:
-            yield "Other sizes, on validation rows and before rounding (see max_literals):"
-            yield from _aligned(
-                [
-                    ["literals", *(f"{size.literals:,}" for size in sizes)],
-                    ["log-loss", *(f"{size.log_loss:.3f}" for size in sizes)],
-                    [
-                        "accuracy" if self.evaluation else "fidelity",
-                        *(f"{s.agreement:.3f}" for s in sizes),
-                    ],
-                ]
-            )
 
 
 def size_of(kb: KnowledgeBase) -> str:
@@ -248,9 +224,3 @@ def _unit_lines(kb: KnowledgeBase, units: UnitAgreement) -> Iterator[str]:
         yield f"  layer {depth}, read hard: {', '.join(known)}"
     if units.fidelities:
         yield "  fidelity {:.3f} ({:.3f} read hard)".format(*units.fidelities)
-
-
-def _aligned(table: list[list[str]]) -> Iterator[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    for name, *cells in table:
-        yield "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)])

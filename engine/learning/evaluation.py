@@ -33,7 +33,11 @@ def evaluate(examples: Examples, network: Network, kb: KnowledgeBase | None = No
     chances = network.forward(encoder.columns(examples.states[which]))[-1]
     labels, best = task.labels[which], chances.argmax(axis=1)
     theirs = task.score(Results(task.output, labels, weights, chances, best, best), 0, training)
-    found = Evaluation({"network": theirs}, bool(len(examples.aside)), bool(np.ptp(weights)))
+    found = Evaluation(
+        {"network": replace(theirs, hard_accuracy=None)},
+        bool(len(examples.aside)),
+        bool(np.ptp(weights)),
+    )
     if kb is None:
         return found
     conclusion = Conclusion(without_constraints(kb), task.output.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,13 +33,14 @@ def refit_base(
     kb: KnowledgeBase,
     rows: Rows,
     target: Column | None,
-    options: FitOptions,
     *,
     sample_weight: Weights | None,
     class_weight: ClassWeight | None,
     gaps: Gaps,
+    **fitting: Any,
 ) -> KnowledgeBase:
     """The base with new numbers, under its figures on these rows."""
+    options = FitOptions(**fitting)
     read, labels = labelled_for(kb, rows, target, sample_weight)
     if labels is None and kb.output_variables:
         names = listed(output.name for output in kb.output_variables)

@@ -84,10 +84,6 @@ class Labels:
     def known(self) -> NDArray[np.bool_]:
         return np.not_equal(self.codes, UNLABELLED)
 
-    def check_count(self, rows: int) -> None:
-        if rows != len(self.codes):
-            raise MofnError(f"There are {len(self.codes):,} labels for {rows:,} rows.")
-
     def accuracy(self, answers: Codes, weights: Floats | float = 1.0) -> float:
         return float(np.average(answers == self.codes, weights=self.known * weights))
 
@@ -98,13 +94,6 @@ class Labels:
         chances = conclusion.chances(rows, gaps=gaps)
         found = Results(conclusion.output, self.codes, weights, chances, answers, hard)
         return found.take(self.known & (weights > 0))
-
-
-def split_labels(
-    kb: KnowledgeBase, rows: Rows, target: Column | None
-) -> tuple[Rows, Labels | None]:
-    given, labels = labelled_for(kb, rows, target)
-    return given.rows, labels
 
 
 def labelled_for(

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from mofn.engine.numeric import Flags, Floats, Indices, softmax, totals
-from mofn.kb.score import Quality as Quality
-from mofn.kb.score import Score
+from mofn.kb.score import Quality, Score
 from mofn.kb.variables import Output
 
 _LEAST_CHANCE = 1e-6
@@ -19,6 +18,9 @@ _BINS = 10
 _ROWS_IN_A_BIN = 30
 _TITLES = {
     "accuracy": "accuracy",
+    "hard_accuracy": "accuracy, read hard",
+    "fidelity": "fidelity",
+    "hard_fidelity": "fidelity, read hard",
     "log_loss": "log-loss",
     "auc": "AUC",
     "calibration_error": "calibration error",
@@ -59,12 +61,13 @@ class Results:
         labels, weights, classes = self.labels, self.weights, self.output.values
         if frequencies is None:
             frequencies = totals(labels.clip(0), weights * (labels >= 0), len(classes))
+        guesses = np.broadcast_to(frequencies / frequencies.sum(), self.chances.shape)
         return Score(
             len(labels),
             len(labels),
             literals,
             hard_accuracy=float(np.average(self.hard == labels, weights=weights)),
-            baseline=baseline(frequencies, labels, weights, classes),
+            baseline=quality(guesses, labels, weights, classes),
             **vars(quality(self.chances, labels, weights, classes)),
         )
 
@@ -95,31 +98,30 @@ def quality(chances: Floats, labels: Indices, weights: Floats, classes: Sequence
     )
 
 
-def baseline(
-    frequencies: Floats, labels: Indices, weights: Floats, classes: Sequence[str]
-) -> Quality:
-    """The quality of answering every row with these class frequencies."""
-    chances = np.broadcast_to(frequencies / frequencies.sum(), (len(labels), len(classes)))
-    return quality(chances, labels, weights, classes)
-
-
-def beats(rules: Quality, baseline: Quality) -> bool:
-    """Whether the rules save more than a trifle of the baseline's log-loss."""
-    return rules.log_loss <= 0.99 * baseline.log_loss or baseline.auc is None
-
-
-def comparison(columns: Mapping[str, Quality | Score]) -> list[list[str]]:
-    """A table of text with a header, a row for each figure and a column for each of these."""
+def comparison(columns: Mapping[str, Quality | Score | None]) -> list[str]:
+    """The lines of a table with a column for each of these, and a row for each known figure."""
+    known = {title: own for title, own in columns.items() if own}
     figures = {
-        title: [getattr(own, name) for own in columns.values()] for name, title in _TITLES.items()
+        title: [getattr(own, name, None) for own in known.values()]
+        for name, title in _TITLES.items()
     }
-    recalls = [own.recall or {} for own in columns.values()]
+    recalls = [own.recall or {} for own in known.values()]
     for label in sorted(recalls[0], key=recalls[0].__getitem__)[:_BINS]:
-        figures[f"recall of {label}"] = [recall[label] for recall in recalls]
-    texts = (
-        [name, *("-" if x is None else f"{x:.3f}" for x in row)] for name, row in figures.items()
-    )
-    return [["", *columns], *texts]
+        figures[f"recall of {label}"] = [recall.get(label) for recall in recalls]
+    texts = [
+        [title, *("-" if x is None else f"{x:.3f}" for x in row)]
+        for title, row in figures.items()
+        if row[0] is not None
+    ]
+    return aligned([["", *known], *texts]) if texts else []
+
+
+def aligned(table: list[list[str]]) -> list[str]:
+    """The lines of a table of text, with all but the first column flush right."""
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return [
+        "  ".join(["", name.ljust(first), *map(str.rjust, own, widths)]) for name, *own in table
+    ]
 
 
 def _auc(chances: Floats, is_class: Flags, shares: Floats) -> float:

@@ -38,14 +38,7 @@ def with_support(
         if rule.key in truths and covered.any():
             notes["precision"] = _share(float(np.average(truths[rule.key], weights=covered)))
         own = {key: note for key, note in rule.notes.items() if key not in ("support", "precision")}
-        return Rule(
-            rule.key,
-            rule.formula,
-            rule.confidence,
-            biconditional=rule.biconditional,
-            notes=own | notes,
-            comment=rule.comment,
-        )
+        return rule.replace(notes=own | notes)
 
     return KnowledgeBase(noted(s) if isinstance(s, Rule) else s for s in kb.statements)
 

@@ -89,21 +89,7 @@ class MofNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         epochs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.max_literals = max_literals
-        self.max_rule_literals = max_rule_literals
-        self.max_weight = max_weight
-        self.class_weight = class_weight
-        self.positive = positive
-        self.increasing = increasing
-        self.decreasing = decreasing
-        self.categories = categories
-        self.numbers = numbers
-        self.cuts = cuts
-        self.gaps = gaps
-        self.profiles = profiles
-        self.hidden = hidden
-        self.epochs = epochs
-        self.random_state = random_state
+        self.__dict__.update({name: value for name, value in locals().items() if value is not self})
 
     def fit(
         self, X: ArrayLike | pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None

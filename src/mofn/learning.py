@@ -197,11 +197,8 @@ def refit(
         >>> refit(mofn.loads("y <-> a & b"), rows).rules[0].body
         a | b
     """
-    options = FitOptions(profiles=profiles, seed=seed)
     rows = opened(rows, target, kb)
-    return refit_base(
-        kb, rows, target, options, sample_weight=sample_weight, class_weight=class_weight, gaps=gaps
-    )
+    return refit_base(**locals())
 
 
 def run_training(**options: Any) -> tuple[Network, Examples]:

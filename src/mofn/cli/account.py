@@ -85,7 +85,7 @@ def measures_json(found: Evaluation) -> dict[str, Any]:
         "commonest_class": baseline.accuracy,
         "network_accuracy": found.scores["network"].accuracy,
         "accuracy": own["rules"] and figures.accuracy,
-        "hard_accuracy": own["rules"] and figures.hard_accuracy,
+        "hard_accuracy": figures.hard_accuracy,
         "rows": figures.rows,
         "fidelity": figures.fidelity,
         **{name: getattr(found, name) for name in ("set_aside", "weighted", "never_given")},

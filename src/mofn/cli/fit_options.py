@@ -10,8 +10,9 @@ import numpy as np
 
 import mofn
 from mofn.cli.options import gaps_option, json_option, seed_option, stacked, table_options
+from mofn.engine.data.names import columns_named
 from mofn.engine.networks.loading import load_network
-from mofn.kb.errors import MofnError, quoted, suggestion
+from mofn.kb.errors import MofnError
 from mofn.kb.files import reading
 
 if TYPE_CHECKING:
@@ -153,8 +154,50 @@ training_options = stacked(
 )
 
 
-# What a file may not say; these are keywords of `load_network`.
-network_options = stacked(
+def open_model(path: str | None, options: dict[str, Any]) -> Source | None:
+    """The model in a file. It takes its own flags out of `options`; they imply a dense network."""
+    from mofn.engine.models.sources import open_source
+
+    how = {name: options.pop(name) for name in ("activation", "orientation")}
+    if path is None:
+        return None
+    return open_source(load_network(path, **how) if any(how.values()) else path)
+
+
+def _preprocess(_context: object, _parameter: object, text: str | None) -> object:
+    if text is None or text in ("standardise", "standardize"):
+        return text
+    from mofn.tables.scaling import read_scaling
+
+    return read_scaling(text)
+
+
+model_options = stacked(
+    click.option(
+        "--preprocess",
+        metavar="FILE|standardise",
+        callback=_preprocess,
+        help="If the model learnt from scaled rows: a file of column,mean,scale, or standardise to "
+        "use the table's own.",
+    ),
+    click.option(
+        "--classes",
+        metavar="NAME,NAME...",
+        callback=lambda _context, _parameter, text: text and list(map(str.strip, text.split(","))),
+        help="The names of the model's classes or labels, in the order of its outputs.",
+    ),
+    click.option(
+        "--scale",
+        type=click.FloatRange(min=0, min_open=True),
+        metavar="NUMBER",
+        help="Divide the network's inputs by this, such as 255 for pixels.",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="COLUMNS",
+        help="Columns to leave out, with commas, where the network's inputs have no names.",
+    ),
     click.option(
         "--activation",
         metavar="NAME[,NAME...]",
@@ -170,52 +213,6 @@ network_options = stacked(
 )
 
 
-def open_model(path: str, activation: str | None, orientation: str | None) -> Source:
-    """The model in a file, which must be a dense network only if flags say how to read it."""
-    from mofn.engine.models.sources import open_source
-
-    if activation is None and orientation is None:
-        return open_source(path)
-    return open_source(load_network(path, activation=activation, orientation=orientation))
-
-
-def _preprocess(_context: object, _parameter: object, text: str | None) -> object:
-    if text is None or text in ("standardise", "standardize"):
-        return text
-    from mofn.tables.scaling import read_scaling
-
-    return read_scaling(text)
-
-
-preprocess_option = click.option(
-    "--preprocess",
-    metavar="FILE|standardise",
-    callback=_preprocess,
-    help="If the model learnt from scaled rows: a file of column,mean,scale, or standardise to "
-    "use the table's own.",
-)
-classes_option = click.option(
-    "--classes",
-    metavar="NAME,NAME...",
-    callback=lambda _context, _parameter, text: text and [name.strip() for name in text.split(",")],
-    help="The names of the model's classes or labels, in the order of its outputs.",
-)
-
-
-scale_option = click.option(
-    "--scale",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="NUMBER",
-    help="Divide the network's inputs by this, such as 255 for pixels.",
-)
-ignore_option = click.option(
-    "--ignore",
-    multiple=True,
-    metavar="COLUMNS",
-    help="Columns to leave out, with commas, where the network's inputs have no names.",
-)
-
-
 def read_rows(path: str, options: dict[str, Any], ignore: Sequence[str]) -> Rows:
     """A table without the ignored columns, or the array in an .npy file."""
     if path.lower().endswith(".npy"):
@@ -225,10 +222,4 @@ def read_rows(path: str, options: dict[str, Any], ignore: Sequence[str]) -> Rows
             except Exception as error:
                 raise MofnError(f"{path} is not a NumPy array of numbers.") from error
     table = mofn.read_table(path, **options)
-    names = [name for text in ignore for name in ([text] if text in table else text.split(","))]
-    for name in names:
-        if name not in table:
-            raise MofnError(
-                f"{path} has no column {quoted(name)}.{suggestion(name, table.columns)}"
-            )
-    return table.drop(columns=names)
+    return table.drop(columns=columns_named(table.columns, ignore))

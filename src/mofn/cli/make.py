@@ -7,21 +7,7 @@ import click
 
 import mofn
 from mofn.cli import account
-from mofn.cli.fit_options import (
-    class_weight_option,
-    classes_option,
-    cuts_option,
-    extraction_options,
-    ignore_option,
-    network_options,
-    open_model,
-    preprocess_option,
-    profiles_option,
-    read_rows,
-    sample_weight_option,
-    scale_option,
-    training_options,
-)
+from mofn.cli import fit_options as flags
 from mofn.cli.options import (
     blanks_option,
     gaps_option,
@@ -47,12 +33,12 @@ _MOST_SHOWN_LITERALS = 120
     help="The column to predict: a name, a number from 1, first or last.",
 )
 @output_option("The rule file; without it, print the rules.")
-@extraction_options
+@flags.extraction_options
 @click.option("--theory", metavar="RULES", help="Rules to start from; their names survive.")
 @click.option(
     "--freeze", is_flag=True, help="Keep the theory's concepts; only the target's rule may change."
 )
-@training_options
+@flags.training_options
 def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     """Learn rules that predict a column of a table.
 
@@ -127,7 +113,7 @@ def _deliver(
     help="Without a target, the most atoms that a unit reads; 0 for all. By default 8, but 0 for "
     "over 500 columns or a layer of over 64 units.",
 )
-@training_options
+@flags.training_options
 def train_command(output: str, as_json: bool, **options: Any) -> None:
     """Train a network on a table.
 
@@ -165,30 +151,24 @@ def train_command(output: str, as_json: bool, **options: Any) -> None:
 @click.argument("network", type=click.Path())
 @click.option("--data", metavar="TABLE", help="Typical rows, as a table or an .npy array.")
 @output_option("The rule file; without it, print the rules.")
-@preprocess_option
 @click.option("--target", metavar="COLUMN", help="The labels, to show the model's own accuracy.")
-@classes_option
 @click.option(
     "--multilabel/--no-multilabel",
     default=None,
     help="Whether the outputs are independent labels; bare logits compete by default.",
 )
-@extraction_options
+@flags.extraction_options
 @gaps_option("What a blank means: unknown, value or no. By default the model's answers decide.")
-@cuts_option
-@sample_weight_option
-@class_weight_option
+@flags.cuts_option
+@flags.sample_weight_option
+@flags.class_weight_option
 @click.option("--notes", is_flag=True, help="Write each rule's probability and margins after it.")
-@scale_option
-@ignore_option
 @seed_option
 @json_option
-@network_options
+@flags.model_options
 @table_options
 def extract_command(
     network: str,
-    activation: str | None,
-    orientation: str | None,
     data: str | None,
     output: str | None,
     ignore: tuple[str, ...],
@@ -207,10 +187,10 @@ def extract_command(
     mofn extract model.onnx --data iris.csv --target species --preprocess scaling.csv
     mofn extract rbm.npz --method m-of-n --notes
     """
-    model = open_model(network, activation, orientation)
-    variables = model.network and model.network.variables
+    model = flags.open_model(network, options)
+    variables = model and model.network and model.network.variables
     declared = {"kb": mofn.KnowledgeBase(variables)} if variables else {}
-    rows = None if data is None else read_rows(data, reading | declared, ignore)
+    rows = None if data is None else flags.read_rows(data, reading | declared, ignore)
     kb = mofn.extract(model, rows, progress=True, **options)
     _deliver(kb, output, {"method": options["method"]} if as_json else None)
 
@@ -220,10 +200,10 @@ def extract_command(
 @click.argument("table")
 @click.option("--target", metavar="COLUMN", help="The labels; by default, the output's column.")
 @output_option("The rule file; without it, print the rules.")
-@sample_weight_option
-@class_weight_option
+@flags.sample_weight_option
+@flags.class_weight_option
 @blanks_option
-@profiles_option
+@flags.profiles_option
 @seed_option
 @json_option
 @table_options

@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import mofn
-from mofn.cli.fit_options import (
-    classes_option,
-    ignore_option,
-    network_options,
-    open_model,
-    preprocess_option,
-    read_rows,
-    sample_weight_option,
-    scale_option,
-)
+from mofn.cli import fit_options as flags
 from mofn.cli.options import blanks_option, json_option, rules_argument, seed_option, table_options
 from mofn.cli.output import confidence_text, escape_controls, heading, note, print_json, print_table
 from mofn.kb.base import KnowledgeBase
@@ -43,22 +34,16 @@ _SHARES = {"agreement", "missed_firings", "false_firings", *_ERROR_OF}
 @click.option("--network", metavar="FILE", help="The model that the rules stand for.")
 @click.option("--target", metavar="COLUMN", help="The labels; by default, the output's column.")
 @click.option("--measures", is_flag=True, help="List each rule, with its probability and margins.")
-@preprocess_option
-@classes_option
-@sample_weight_option
+@flags.sample_weight_option
 @blanks_option
-@scale_option
-@ignore_option
 @seed_option
 @json_option
-@network_options
+@flags.model_options
 @table_options
 def score_command(
     kb: KnowledgeBase,
     table: str,
     network: str | None,
-    activation: str | None,
-    orientation: str | None,
     ignore: tuple[str, ...],
     reading: dict[str, Any],
     as_json: bool,
@@ -74,8 +59,8 @@ def score_command(
     """
     from mofn.engine.extraction.summary import size_of
 
-    net = network and open_model(network, activation, orientation)
-    rows = read_rows(table, reading | {"kb": kb, "categories": options["target"]}, ignore)
+    net = flags.open_model(network, options)
+    rows = flags.read_rows(table, reading | {"kb": kb, "categories": options["target"]}, ignore)
     score = mofn.score(kb, rows, network=net, **options)
     if as_json:
         tables = {"layers": _records(score.layers), "rules": _records(score.rules)}
@@ -84,7 +69,6 @@ def score_command(
     unlabelled = score.rows - score.labelled if score.labelled else 0
     without = f" ({unlabelled:,} without a label)" if unlabelled else ""
     heading(f"{size_of(kb)}, on {score.rows:,} rows{without}")
-    _print_answers(score)
     _print_quality(score)
     if len(score.layers):
         _print_frame(score.layers)
@@ -101,33 +85,15 @@ def score_command(
         note("least, greatest: the unit's input where the body holds, and where it fails.")
 
 
-def _print_answers(score: Score) -> None:
-    columns = {
-        "rules": (score.accuracy, score.fidelity),
-        "read hard": (score.hard_accuracy, score.hard_fidelity),
-        "network": (score.network_accuracy, None),
-        "baseline": (score.baseline and score.baseline.accuracy, None),
-    }
-    known = {title: shares for title, shares in columns.items() if shares != (None, None)}
-    lines = [
-        [name, *("" if share is None else confidence_text(share) for share in shares)]
-        for name, *shares in zip(("accuracy", "fidelity"), *known.values(), strict=True)
-        if shares and shares[0] is not None
-    ]
-    if lines:
-        click.echo()
-        print_table(lines, ["", *known], align="<" + ">" * len(known))
-
-
 def _print_quality(score: Score) -> None:
     from mofn.engine.measures.quality import comparison
 
-    if score.baseline is None:
-        return
-    header, _accuracy, *lines = comparison({"rules": score, "baseline": score.baseline})
-    click.echo()
-    print_table([[escape_controls(name), *cells] for name, *cells in lines], header, align="<>>")
-    note("The baseline answers with the class frequencies of these rows.")
+    network = Score(0, 0, 0, score.network_accuracy) if score.network_accuracy is not None else None
+    lines = comparison({"rules": score, "network": network, "baseline": score.baseline})
+    for line in ["", *lines] if lines else ():
+        click.echo(escape_controls(line))
+    if score.baseline:
+        note("The baseline answers with the class frequencies of these rows.")
     if is_useless(score):
         note(f"Warning: {USELESS}")
 
