@@ -18,7 +18,7 @@ from mofn.engine.data.rows import Gaps, Rows, Undeclared, as_table, warn_of_unde
 from mofn.engine.inference.forward import fast
 from mofn.engine.inference.forward.propagation import dln_inputs
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.router import Router
+from mofn.engine.inference.query import Router
 from mofn.engine.inference.row_evidence import RowEvidence
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, checked_base

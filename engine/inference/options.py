@@ -16,8 +16,6 @@ from mofn.kb.errors import (
 PROPAGATING = ("layered", "mean-field", "dln")
 METHODS = ("auto", *PROPAGATING, "exact", "sample", "best")
 
-TIME_LIMIT, MEMORY_LIMIT, PRECISION = 30.0, 512.0, 0.005
-
 _ADVICE = "Use the sample or layered method, ask for fewer atoms, or raise the limit."
 
 

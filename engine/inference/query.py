@@ -1,23 +1,37 @@
-"""A single query."""
+"""A single query, and the one place that decides which method answers it."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from mofn.engine.data.evidence import Facts, read_evidence
+import numpy as np
+
+from mofn.engine.data.evidence import Evidence, Facts, read_evidence
 from mofn.engine.data.names import resolve_atoms
-from mofn.engine.inference.options import Options
-from mofn.engine.inference.result import Inference
-from mofn.engine.inference.router import Router
+from mofn.engine.data.priors import mixture_of
+from mofn.engine.deadline import Deadline
+from mofn.engine.inference.forward import fast
+from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.plan import Plan, planner
+from mofn.engine.inference.forward.propagation import check_dln, dln_inputs
+from mofn.engine.inference.options import PROPAGATING, Options
+from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.result import Inference, by_key
 from mofn.kb.base import KnowledgeBase, checked_base
-from mofn.kb.errors import MofnWarning
+from mofn.kb.circuit import circuit_of
+from mofn.kb.errors import LimitError, MofnError, MofnWarning
+from mofn.kb.formula import Formula
 
 if TYPE_CHECKING:
     from sympy import Symbol
 
     Atoms: TypeAlias = str | Symbol | Iterable[str | Symbol]
+_CHEAP = Options("exact", time_limit=2.0, memory_limit=32.0)
+_CHEAP_NODES = 3000
 
 
 def infer(
@@ -71,3 +85,102 @@ def warned(result: Inference) -> Inference:
     if not result.converged:
         warnings.warn(f"Sampling {result.note}.", MofnWarning, stacklevel=3)
     return result
+
+
+class Router:
+    """Works out some atoms, given by their keys, or formulas, under any evidence.
+
+    A forward pass serves where the method accepts it. Anything else is left to `conditioning`.
+    """
+
+    def __init__(
+        self, kb: KnowledgeBase, targets: Iterable[str | Formula], options: Options
+    ) -> None:
+        self.kb, self.options, self.circuit = kb, options, circuit_of(kb)
+        self.keys: list[str] = []
+        self.nodes: list[int] = []
+        for target in targets:
+            if isinstance(target, str):
+                node = self.circuit.nodes[target]
+            else:
+                self.circuit, node = self.circuit.with_formula(target)
+            self.keys.append(target if isinstance(target, str) else kb.spell(target))
+            self.nodes.append(node)
+        self.forward_method = options.method if options.method in PROPAGATING else "layered"
+
+    @cached_property
+    def plan(self) -> Plan:
+        is_own = self.circuit is circuit_of(self.kb)
+        plan = planner(self.kb)(tuple(self.nodes)) if is_own else Plan(self.circuit, self.nodes)
+        if self.options.method == "dln":
+            check_dln(plan)
+        return plan
+
+    def runs_forward(self, has_conditions: bool) -> bool:
+        """Whether to try a forward pass, which cannot honour constraints or conditions."""
+        looks_back = has_conditions or bool(self.kb.constraints)
+        if looks_back and self.options.method in PROPAGATING:
+            raise MofnError(
+                f"{self.options.method} only runs forward from the inputs, so it cannot honour "
+                "prefer, require or evidence on a derived atom. Use the auto, exact or sample "
+                "method."
+            )
+        return not looks_back and self.options.method != "sample"
+
+    def forward(
+        self, inputs: Numbers, check_time: Callable[[], object] = lambda: None, table_rows: int = 0
+    ) -> MixedPropagation | None:
+        """A pass over inputs (input nodes, rows); None if the method needs a better answer.
+
+        If they are a part of a table, `table_rows` is its length.
+        """
+        plan, mixture, kind = self.plan, mixture_of(self.kb), MixedPropagation
+        if table_rows:
+            kind = fast.propagation_for(plan, mixture, inputs, table_rows)
+        run = kind(plan, mixture, inputs, self.forward_method, self.options.hard, check_time)
+        return None if run.note and self.options.method in ("exact", "best") else run
+
+    def answer(self, evidence: Evidence, deadline: Deadline | None = None) -> Inference:
+        """The answer for one row."""
+        inputs, method, hard = evidence.confidences, self.options.method, self.options.hard
+        runs_forward = self.runs_forward(bool(evidence.conditions))
+        self.check_profiles(inputs[:, None])
+        if method == "dln":
+            inputs = dln_inputs(self.circuit, evidence.given, inputs)
+        if not runs_forward or (run := self.forward(inputs[:, None])) is None:
+            return self.condition(evidence, deadline)
+        ruled = zip(self.keys, self.nodes, strict=True)
+        scores = {key: float(run.scores[node][0]) for key, node in ruled if node in run.scores}
+        return Inference(
+            by_key(self.keys, run.confidences[:, 0]),
+            method if method == "exact" else self.forward_method,
+            run.note is None,
+            hard,
+            note=run.note,
+            scores=scores if method == "dln" else None,
+            _is_exact_cheap=partial(self._is_exact_cheap, evidence),
+        )
+
+    def condition(
+        self, evidence: Evidence, deadline: Deadline | None = None, options: Options | None = None
+    ) -> Inference:
+        """The answer for one row, exact where that fits and else sampled."""
+        from mofn.engine.inference.conditioning import Conditioning  # slow to load
+
+        options = options or self.options
+        query = Conditioning(self.kb, self.circuit, self.nodes, evidence, options)
+        return query.run(self.keys, deadline or Deadline(options.time_limit))
+
+    def check_profiles(self, inputs: Numbers) -> None:
+        """Refuse rows that no profile allows, even if the answer does not need the profiles."""
+        if (mixture := mixture_of(self.kb)).widest_ratio == np.inf:
+            mixture.posterior(inputs.astype(np.float64))
+
+    def _is_exact_cheap(self, evidence: Evidence) -> bool:
+        """Find out by trying. Tables grow so fast that a hard query soon passes a small memory."""
+        if len(self.plan.gates) + len(self.plan.inputs) > _CHEAP_NODES:
+            return False
+        try:
+            return self.condition(evidence, options=replace(_CHEAP, hard=self.options.hard)).exact
+        except LimitError:
+            return False

@@ -14,9 +14,8 @@ from mofn.engine.data.evidence import read_evidence
 from mofn.engine.deadline import Deadline
 from mofn.engine.queries.monotonic import Monotonicity
 from mofn.engine.solver.clash import unsatisfiable_core
-from mofn.engine.solver.facts import Row
+from mofn.engine.solver.facts import Row, Wording, body_signature, brief, origins, rule_gates
 from mofn.engine.solver.solver import Solver
-from mofn.engine.solver.wording import Wording, body_signature, brief, origins, rule_gates
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Kind, circuit_of
 from mofn.kb.errors import LimitError

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from mofn.engine.data.names import output_names
 from mofn.engine.deadline import TIME_LIMIT, Deadline
-from mofn.engine.solver.facts import Row, row_of
+from mofn.engine.solver.facts import Row, body_signature, row_of
 from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.solver import Solver, find_any
-from mofn.engine.solver.wording import body_signature
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import LimitError, MofnError, listed, quoted

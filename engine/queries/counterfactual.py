@@ -14,10 +14,9 @@ from mofn.engine.data.evidence import Facts
 from mofn.engine.data.names import names_of, variable_name
 from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Indices
-from mofn.engine.queries.ask import verdict_of
+from mofn.engine.queries.ask import sufficient_reason, verdict_of
 from mofn.engine.queries.moves import Moves, Permissions, Ranges
 from mofn.engine.queries.question import Question, WithGraded
-from mofn.engine.queries.reason import sufficient_reason
 from mofn.engine.queries.rows import RowSpace
 from mofn.engine.queries.searches import (
     Earlier,

@@ -12,8 +12,8 @@ from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.data.priors import mixture_of
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
+from mofn.engine.inference.query import Router
 from mofn.engine.inference.result import Inference
-from mofn.engine.inference.router import Router
 from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Target
 from mofn.engine.solver.facts import inputs_among

@@ -132,8 +132,9 @@ def best_worlds(question: Question, limit: int, *, priors: bool) -> Worlds:
         return _described(question, world, tied), _broken(question.circuit, world)
 
     penalty: float | Fraction | None
+    tied = tied_inputs(question)
     if priors and question.kb.profiles:
-        search = LikeliestWorlds(question, tied_inputs(question))
+        search = _LikeliestWorlds(question, tied)
         tied = search.inputs
         try:
             worlds, penalty, complete = search.find(limit)
@@ -141,9 +142,7 @@ def best_worlds(question: Question, limit: int, *, priors: bool) -> Worlds:
             worlds, penalty, complete = [], None, False
         found = list(map(describe, worlds))
     else:
-        solver, tied = (
-            _with_priors(question) if priors else (Optimiser.of(question), tied_inputs(question))
-        )
+        solver, tied = _with_priors(question) if priors else (Optimiser.of(question), tied)
         found, complete = solver.worlds({}, tied, limit, describe)
         penalty = solver.least
     if complete and not found:
@@ -198,7 +197,7 @@ def _broken(circuit: Circuit, world: World) -> tuple[Prefer, ...]:
     return tuple(gate.origin for gate in gates if isinstance(gate.origin, Prefer))
 
 
-class LikeliestWorlds:
+class _LikeliestWorlds:
     """Branch and bound over the unknown inputs, of which the constraints read the `tied` ones.
 
     With profiles, a world's prior is a sum, which MaxSAT cannot express. The bound lets each
@@ -260,24 +259,19 @@ class LikeliestWorlds:
     def _penalty(self, states: _States) -> float:
         """The weight of the preferences that these first inputs break; inf if they break more."""
         known = self._question.known
-        signs = propagate(
-            self._circuit, {**known, **self._values(states)}, range(self._circuit.size)
-        )
+        signs = propagate(self._circuit, self._values(states), range(self._circuit.size))
         if any(signs[node] == (-1 if value else 1) for node, value in known.items()):
             return np.inf
         return sum(abs(w) for w, node in self._circuit.preferences if w * signs[node] < 0)
 
     def _values(self, states: _States) -> Mapping[int, bool]:
-        return {
-            node: holds
-            for group, state in zip(self.inputs, states, strict=False)
-            for node, holds in zip(
-                group.nodes, group.variable.truth[:, state].tolist(), strict=True
-            )
-        }
+        values: dict[int, bool] = {}
+        for group, state in zip(self.inputs, states, strict=False):
+            values.update(zip(group.nodes, group.variable.truth[:, state].tolist(), strict=True))
+        return self._question.known | values
 
     def _world(self, states: _States) -> World:
-        values = {**self._question.known, **self._values(states)}
+        values = self._values(states)
         world = np.zeros(self._circuit.size, dtype=bool)
         world[list(values)] = list(values.values())
         return evaluate(self._circuit, world, range(self._circuit.size))

@@ -11,8 +11,8 @@ from functools import cached_property
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
+from mofn.engine.inference.query import Router
 from mofn.engine.inference.result import Inference
-from mofn.engine.inference.router import Router
 from mofn.engine.solver.clash import clash_error
 from mofn.engine.solver.facts import Row, all_certainties, inputs_among, row_of
 from mofn.engine.solver.propagation import Values, World

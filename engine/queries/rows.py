@@ -17,8 +17,8 @@ from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.options import Options
+from mofn.engine.inference.query import Router
 from mofn.engine.inference.response import Numbers, read_as
-from mofn.engine.inference.router import Router
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.solver.facts import Row, inputs_among, row_of
 from mofn.engine.solver.propagation import Values

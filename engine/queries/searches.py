@@ -11,7 +11,7 @@ import numpy as np
 
 from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Flags, Floats, Indices
-from mofn.engine.queries.intervals import confidence_interval
+from mofn.engine.queries.bounds import confidence_interval
 from mofn.engine.queries.moves import CHANGE, Moves
 from mofn.engine.queries.rows import RowSpace
 from mofn.engine.solver.propagation import Values, World, evaluate

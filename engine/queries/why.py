@@ -6,12 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mofn.engine.queries.ask import verdict_of
+from mofn.engine.queries.ask import sufficient_reason, verdict_of
 from mofn.engine.queries.question import Question, Verdict, WithGraded
-from mofn.engine.queries.reason import sufficient_reason
-from mofn.engine.solver.facts import Row, certainties
+from mofn.engine.solver.facts import Row, Wording, brief, certainties, rule_gates
 from mofn.engine.solver.propagation import excess_range, propagate
-from mofn.engine.solver.wording import Wording, brief, rule_gates
 from mofn.kb.circuit import Gate, Kind
 from mofn.kb.formula import Literal
 from mofn.kb.statements import Rule

@@ -8,10 +8,18 @@ import numpy as np
 
 from mofn.engine.data.evidence import Evidence
 from mofn.engine.deadline import TIME_LIMIT, Deadline
-from mofn.engine.solver.facts import certainties, fact_text, merged, open_states, state_formula
+from mofn.engine.solver.facts import (
+    brief,
+    certainties,
+    fact_text,
+    merged,
+    open_states,
+    origins,
+    rule_gates,
+    state_formula,
+)
 from mofn.engine.solver.propagation import Values
 from mofn.engine.solver.solver import Solver
-from mofn.engine.solver.wording import brief, origins, rule_gates
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError, LimitError

@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from mofn.engine.deadline import Deadline
-from mofn.engine.solver import milp
 from mofn.engine.solver.encoding import Encoding
 from mofn.engine.solver.propagation import Values, World
-from mofn.engine.solver.sat import Sat
+from mofn.engine.solver.sat import Sat, milp_search
 from mofn.engine.solver.system import FALSE, TRUE, Assignment
 from mofn.kb.circuit import Circuit, Group
 from mofn.kb.errors import LimitError
@@ -96,7 +95,7 @@ class Solver(Encoding):
         while found is None:
             if any(row.m > 1 for row in rows):
                 seconds = min(time_slice, self.deadline.left() * (1 - _SAT_SHARE))
-                found, model = milp.search(rows, assumptions, seconds)
+                found, model = milp_search(rows, assumptions, seconds)
                 if found is not None:
                     self.core = set(assumptions)
                     return model if found else None

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import TIME_LIMIT, Deadline
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.query import warned
-from mofn.engine.inference.router import Router
+from mofn.engine.inference.query import Router, warned
 from mofn.engine.queries.ask import Answer, Cases, answer, list_cases
 from mofn.engine.queries.bounds import Bounds, formula_bounds
 from mofn.engine.queries.check import Finding, find_faults
@@ -27,10 +25,9 @@ from mofn.kb.formula import TRUE
 from mofn.targets import read_formula, read_positive, read_target
 
 if TYPE_CHECKING:
-    from sympy import Symbol
     from sympy.logic.boolalg import Boolean
 
-    Names: TypeAlias = str | Symbol | Iterable[str | Symbol]
+    from mofn.engine.inference.query import Atoms
 
 MOST_CASES = 100
 MOST_WORLDS = 10
@@ -141,7 +138,7 @@ def counterfactual(
     target: str | Boolean,
     evidence: Facts | None = None,
     *,
-    fixed: Names = (),
+    fixed: Atoms = (),
     ranges: Ranges | None = None,
     confidence: float | None = None,
     alternatives: int = 0,
@@ -228,8 +225,8 @@ def next_question(
 def check(
     kb: KnowledgeBase,
     *,
-    increasing: Names = (),
-    decreasing: Names = (),
+    increasing: Atoms = (),
+    decreasing: Atoms = (),
     positive: object = None,
     time_limit: float = TIME_LIMIT,
 ) -> list[Finding]:

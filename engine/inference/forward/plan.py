@@ -12,17 +12,18 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.inference.forward.sharing import shared_ancestor
 from mofn.engine.inference.response import chance, score
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Flags
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
+from mofn.kb.errors import quoted
+from mofn.kb.statements import Rule
 
 # A count with a longer range is kept as a list of the values that it can reach, row by row.
 WIDEST_DENSE_COUNT = 4096
@@ -135,7 +136,7 @@ class Plan:
         """Whether some variable or head may reach a gate along two paths."""
         if all(b.reads_only_inputs and b.kind is not Kind.SCORE for b in self.batches):
             return False
-        return shared_ancestor(self.circuit, self.gates, self._read) is not None
+        return shared_ancestor(self, self._read) is not None
 
     def _alike_gates(self) -> list[list[Gate]]:
         depth = np.zeros(self.circuit.size, dtype=np.intp)
@@ -237,3 +238,35 @@ def _ragged(terms_of_gates: list[list[_Term]]) -> Ragged:
 def planner(kb: KnowledgeBase) -> Callable[[tuple[int, ...]], Plan]:
     """A function from nodes to their plan, which remembers the last few."""
     return lru_cache(maxsize=16)(partial(Plan, circuit_of(kb)))
+
+
+def shared_ancestor(plan: Plan, uncertain: Flags) -> str | None:
+    """Say which uncertain variable or head first reaches a gate along two paths."""
+    circuit = plan.circuit
+    ancestors: dict[int, int] = {}  # for each variable or head, a bit for each of its ancestors
+    for node, rivals in groupby(plan.gates, key=lambda gate: _first_node(circuit, gate.node)):
+        reached = 0
+        for gate in rivals:
+            sources = gate.sources[uncertain[gate.sources]].tolist()
+            for source in {_first_node(circuit, source) for source in sources}:
+                its_ancestors = ancestors.get(source, 0) | 1 << source
+                if shared := reached & its_ancestors:
+                    culprit = _name(circuit, shared.bit_length() - 1)
+                    return f"{culprit} feeds {_name(circuit, node)} twice"
+                reached |= its_ancestors
+        ancestors[node] = reached
+    return None
+
+
+def _first_node(circuit: Circuit, node: int) -> int:
+    group = circuit.group_of.get(node)
+    return node if group is None else group.nodes[0]
+
+
+def _name(circuit: Circuit, node: int) -> str:
+    if node in circuit.group_of:
+        return quoted(circuit.group_of[node].variable.name)
+    rule = circuit.gates[node].origin
+    key = rule.key if isinstance(rule, Rule) else None
+    key = next((atom for atom, its_node in circuit.nodes.items() if its_node == node), key)
+    return "a formula" if key is None else quoted(key)

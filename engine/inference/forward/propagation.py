@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from mofn.engine.inference.forward.competition import compete
 from mofn.engine.inference.forward.counts import mean_counts, single_spreads, spreads
-from mofn.engine.inference.forward.plan import Batch, Plan
-from mofn.engine.inference.forward.sharing import shared_ancestor
+from mofn.engine.inference.forward.plan import Batch, Plan, shared_ancestor
 from mofn.engine.inference.response import Numbers, chance, read_as, score, winners
 from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Circuit, Group, Kind
@@ -75,7 +74,7 @@ class Propagation:
             averaged = (gate for gate in plan.gates if gate.kind in (Kind.GRADED, Kind.SCORE))
             if any(self.uncertain[gate.sources].any() for gate in averaged):
                 return "mean-field puts expected counts in place of their distributions"
-        return shared_ancestor(plan.circuit, plan.gates, self.uncertain) if plan.can_share else None
+        return shared_ancestor(plan, self.uncertain) if plan.can_share else None
 
     @cached_property
     def uncertain(self) -> NDArray[np.bool_]:

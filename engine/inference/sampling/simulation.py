@@ -64,9 +64,8 @@ class Simulation:
             depth.update(dict.fromkeys(unknown.nodes, level))
             kind = unknown.gates[0].kind.name if unknown.gates else ""
             kind = kind if unknown.by_profile is None else "profiled"
-            alike[level, -1 if _is_binary(unknown) else index, kind, unknown.is_tilted].append(
-                index
-            )
+            alone = -1 if _is_binary(unknown) else index
+            alike[level, alone, kind, unknown.is_tilted].append(index)
         self._blocks = [
             _Block([unknowns[i] for i in alike[key]], alike[key], self.row_of, hard)
             for key in sorted(alike)

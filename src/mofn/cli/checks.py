@@ -12,8 +12,7 @@ from mofn.cli.output import print_json
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.queries.check import Finding
 from mofn.engine.queries.compare import Comparison, compare
-from mofn.engine.solver.facts import fact_text
-from mofn.engine.solver.wording import brief
+from mofn.engine.solver.facts import brief, fact_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import counted, listed
 from mofn.kb.spelling import spell_name

@@ -29,8 +29,7 @@ from mofn.engine.queries.counterfactual import Counterfactual
 from mofn.engine.queries.information import Ranking
 from mofn.engine.queries.penalty import Worlds
 from mofn.engine.queries.why import Explanation, tree_lines
-from mofn.engine.solver.facts import fact_text, interval_text
-from mofn.engine.solver.wording import brief
+from mofn.engine.solver.facts import brief, fact_text, interval_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, counted, quoted
 from mofn.kb.spelling import spell_name

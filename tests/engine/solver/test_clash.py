@@ -6,7 +6,7 @@ import pytest
 import mofn
 from mofn.engine.data.evidence import read_evidence
 from mofn.engine.solver.clash import impossible
-from mofn.engine.solver.wording import brief
+from mofn.engine.solver.facts import brief
 
 from reference import random_base, random_evidence, worlds
 

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from mofn.engine.queries.question import Graded as Graded
