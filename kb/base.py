@@ -21,10 +21,11 @@ from mofn.kb.checks import (
     not_an_atom_of,
 )
 from mofn.kb.errors import MofnError, counted, quoted, suggestion
-from mofn.kb.figures import flagged_if_stale
+from mofn.kb.figures import figures_of, flagged_if_stale
 from mofn.kb.formula import Formula, Literal, atoms
 from mofn.kb.priors import Array
 from mofn.kb.profile import Profile, weights_of
+from mofn.kb.score import Score
 from mofn.kb.spelling import spell_formula, spell_name, spell_value, split_key
 from mofn.kb.statements import AboutAFormula, Constraint, Rule, Statement, as_formula
 from mofn.kb.variables import Input, Number, Output, Variable, YesNo, column_atoms
@@ -114,6 +115,11 @@ class KnowledgeBase:
     def profiled_inputs(self) -> tuple[Input, ...]:
         """The inputs that some profile lists. All others are independent of every input."""
         return tuple(v for v in self.input_variables if v.name in self._by_profile)
+
+    @cached_property
+    def figures(self) -> Score | None:
+        """What the opening comments say, as data; None if they say nothing or are out of date."""
+        return figures_of(self._statements)
 
     @cached_property
     def format(self) -> int:

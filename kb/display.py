@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from itertools import groupby, islice
-from typing import Any
 
-from mofn.kb.errors import counted
 from mofn.kb.protocol import Statement, Vocabulary, lead_and_body
 from mofn.kb.spelling import split_key
 
@@ -17,19 +15,6 @@ _CELL = 'style="text-align:left;vertical-align:top"'
 def code_html(text: str) -> str:
     """Text in a code element, which also keeps MathJax away from dollar signs."""
     return f'<code style="white-space:pre-wrap;background:none;color:inherit">{escape(text)}</code>'
-
-
-def sizes(kb: Any) -> str:
-    """Such as `5 inputs, 1 rule, 8 literals`."""
-    counts = {
-        "input": len(kb.input_variables),
-        "rule": len(kb),
-        "literal": kb.literal_count,
-        "constraint": len(kb.constraints),
-        "profile": len(kb.profiles),
-    }
-    said = (counted(count, noun) for noun, count in counts.items() if count)
-    return ", ".join(said) or "no statements"
 
 
 def statements_html(caption: str, statements: Sequence[Statement], base: Vocabulary) -> str:
