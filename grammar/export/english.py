@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
-from mofn.grammar.export.text import comparison, markdown_text
+from mofn.grammar.export.text import markdown_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.formula import FALSE, TRUE, Connective, Formula, Literal, Threshold, is_flat
 from mofn.kb.priors import Array
 from mofn.kb.profile import Profile
 from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Constraint, Prefer, Rule
-from mofn.kb.variables import OTHER, Category, Input, Output, YesNo
+from mofn.kb.variables import OTHER, Category, Input, Number, Output, YesNo
 
-_RELATIONS = {"=": "is", "≠": "is not", "≥": "is at least", "<": "is below"}
 _PAIRS = {"->": "if {}, then {}", "<->": "{} exactly when {}"}
 _LISTS = {  # as written, and negated
     "&": ("all of these hold", "not all of these hold"),
@@ -132,14 +131,17 @@ class _Writer:
 
 def plain_literal(literal: Literal, kb: KnowledgeBase, show: Callable[[str], str]) -> str:
     """A literal in words, such as `age is below 45`. `show` writes out its name and its value."""
-    if (said := comparison(literal, kb)) is None:
-        return ("" if literal.positive else "not ") + show(literal.atom)
-    if said.value is None:
-        return f"{show(said.name)} {_RELATIONS[said.sign]} missing"
-    if said.sign == "≱":
-        return f"{show(said.name)} is below {said.value} or missing"
-    value = _value(said.value, show) if said.sign in "=≠" else said.value
-    return f"{show(said.name)} {_RELATIONS[said.sign]} {value}"
+    key, positive = literal
+    variable = kb.variable_of(key)
+    if variable is None or variable.name == key:
+        return ("" if positive else "not ") + show(key)
+    name, value = show(variable.name), key.removeprefix(variable.name).partition("=")[2]
+    if key == variable.missing_atom or not isinstance(variable, Number):
+        value = "missing" if key == variable.missing_atom else _value(value, show)
+        return f"{name} is {'' if positive else 'not '}{value}"
+    if positive:
+        return f"{name} is at least {value}"
+    return f"{name} is below {value}{' or missing' * variable.has_missing}"
 
 
 def _announced(formula: Connective | Threshold) -> tuple[str, Connective | Threshold]:

@@ -1,34 +1,12 @@
 """Names and numbers for formats that have no escapes of their own, or are made for the eye."""
 
 import re
-from typing import NamedTuple
 
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.formula import Literal
 from mofn.kb.spelling import is_number, spell_string
-from mofn.kb.variables import Number
 
 # What makes a spreadsheet take a cell for a formula; a cell that looks guarded is guarded again.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _MARKUP = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$)")
-
-
-class Comparison(NamedTuple):
-    name: str
-    sign: str  # = or ≠ before a value, ≥ or < before a cut; ≱ is below it or missing
-    value: str | None  # None for the state of being missing
-
-
-def comparison(literal: Literal, kb: KnowledgeBase) -> Comparison | None:
-    """What a literal says of a number, a category or an output; None if it is a plain name."""
-    variable = kb.variable_of(literal.atom)
-    if variable is None or variable.name == literal.atom:
-        return None
-    if literal.atom == variable.missing_atom:
-        return Comparison(variable.name, "≠="[literal.positive], None)
-    signs = ("≱≥" if variable.has_missing else "<≥") if isinstance(variable, Number) else "≠="
-    value = literal.atom.removeprefix(variable.name).partition("=")[2]
-    return Comparison(variable.name, signs[literal.positive], value)
 
 
 def readable(name: str) -> str:

@@ -1,6 +1,5 @@
 """A base as the plain data that the page's scripts work on. Atoms go by their circuit's nodes."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,8 @@ def describe(kb: KnowledgeBase) -> Record:
     circuit = circuit_of(kb)
     keys = {node: key for key, node in circuit.nodes.items()}
     read = {atom for statement in (*kb.rules, *kb.constraints) for atom in statement.atoms}
+    # A statement's own gate comes after those of its nested formulas.
+    node_of = {id(gate.origin): node for node, gate in circuit.gates.items()}
     is_small = len(kb) <= _MOST_RULES and kb.literal_count <= _MOST_LITERALS
     return {
         "remarks": summary_of(kb.statements),
@@ -46,8 +47,8 @@ def describe(kb: KnowledgeBase) -> Record:
             for depth, layer in enumerate(kb.layers)
         ],
         "heads": [] if circuit.outputs else [circuit.nodes[key] for key in kb.outputs],
-        "rules": list(_rules(kb)),
-        "constraints": list(_constraints(kb)),
+        "rules": [_statement(rule, node_of[id(rule)], kb) for rule in kb.rules],
+        "constraints": [_statement(c, node_of[id(c)], kb) for c in kb.constraints],
         "scorecards": list(map(_card, scorecards(kb))) if is_small else None,
         "words": {"yes": sorted(YES | TICKS), "no": sorted(NO), "gap": sorted(MISSING)},
     }
@@ -116,33 +117,13 @@ def _gate(gate: Gate) -> Record:
     }
 
 
-def _rules(kb: KnowledgeBase) -> Iterator[Record]:
-    circuit = circuit_of(kb)
-    # A rule's own gate comes after those of its nested formulas. Were one Rule object listed
-    # twice, both would get the same gate, which has the same value.
-    gate_of = {id(gate.origin): node for node, gate in circuit.gates.items()}
-    for rule in kb.rules:
-        yield _statement(rule, kb) | {
-            "kind": "rule",
-            "head": circuit.nodes[rule.key],
-            "node": gate_of[id(rule)],
-            "notes": list(rule.notes.items()),
-        }
-
-
-def _constraints(kb: KnowledgeBase) -> Iterator[Record]:
-    circuit = circuit_of(kb)
-    required, preferred = iter(circuit.requirements), (node for _, node in circuit.preferences)
-    for constraint in kb.constraints:
-        if isinstance(constraint, Prefer):
-            own = {"kind": "prefer", "node": next(preferred), "weight": constraint.weight}
-        else:
-            own = {"kind": "require", "node": next(required)}
-        yield _statement(constraint, kb) | own
-
-
-def _statement(statement: Rule | Constraint, kb: KnowledgeBase) -> Record:
-    return {"notation": statement_text(statement, kb), "comment": statement.comment}
+def _statement(statement: Rule | Constraint, node: int, kb: KnowledgeBase) -> Record:
+    own: Record = {"kind": statement.keyword, "node": node, "notes": list(statement.notes.items())}
+    if isinstance(statement, Rule):
+        own["head"] = circuit_of(kb).nodes[statement.key]
+    elif isinstance(statement, Prefer):
+        own["weight"] = statement.weight
+    return own | {"notation": statement_text(statement, kb), "comment": statement.comment}
 
 
 def _card(card: Card | AnyOf) -> Record:

@@ -112,5 +112,14 @@ def test_latex_typesets_the_whole_language_and_any_name(tmp_path):
 
 def test_latex_uses_the_signs_of_logic(flu):
     text = " ".join(mofn.export(flu, "latex").split())
-    exposed = r"{\textsf{season} = \textsf{winter}} \land \lnot \textsf{vaccinated}$"
+    exposed = r"\textsf{season} {=} \textsf{winter} \land \lnot \textsf{vaccinated}$"
     assert rf"$\textsf{{exposed}} \leftrightarrow {exposed}" in text
+
+
+def test_latex_tells_names_from_the_words_and_signs_of_the_language():
+    kb = mofn.loads('input at at {-5, 1e-7}, in in {a-b, *}\nh <- 1 of {2*at<-5, in=*, "x & y"}')
+    text = " ".join(mofn.export(kb, "latex").replace(r"\;\allowbreak", "").split())
+    assert r"$\textsf{at} \text{ at } \{ -5 , 1 \times 10^{-7} \}$" in text
+    assert r"$\textsf{in} \in \{ \textsf{a-b} , \textsf{*} \}$" in text
+    assert r"\leftarrow 1 \text{ of } \{ 2 \cdot \textsf{at} {<} -5 ," in text
+    assert r"\textsf{x \& y}" in text
