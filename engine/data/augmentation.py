@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from mofn.engine.data.encoder import UNKNOWN, Encoder
+from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import gap_tells
 from mofn.engine.data.sampling import Sample
 from mofn.engine.numeric import Flags, Floats, Indices
@@ -57,15 +54,12 @@ def filled(sample: Sample, rng: np.random.Generator, variables: Flags | bool = T
 
 def assembled(sample: Sample, donors: Indices, weights: Floats) -> Sample:
     """New rows from the row that gives each variable and, last, the one that gives the rest."""
-    by_column = donors[:, sample.owners]
-    rows: NDArray[Any] | pd.DataFrame
-    if not isinstance(sample.rows, pd.DataFrame):
-        rows = np.take_along_axis(sample.rows, by_column, axis=0)
-    else:
-        columns = zip(sample.rows.items(), by_column.T, strict=True)
-        cells = {i: column.array.take(which) for i, ((_, column), which) in enumerate(columns)}
-        rows = pd.DataFrame(cells).astype(dict(enumerate(sample.rows.dtypes)))
-        rows.columns = sample.rows.columns
+    rows, by_column = sample.rows, donors[:, sample.owners]
+    rows = (
+        rows.mixed(by_column)
+        if isinstance(rows, OwnRows)
+        else np.take_along_axis(rows, by_column, 0)
+    )
     states = np.take_along_axis(sample.states, donors[:, :-1], axis=0)
     return Sample(states, weights, sample.labels[donors[:, -1]], rows, sample.owners)
 

@@ -235,6 +235,8 @@ class Cells:
 
 def cell_text(cell: object) -> str:
     """A class or a category as text, in which 1.0 is `1`."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     return spell_number(float(str(cell))) if isinstance(cell, float | np.floating) else str(cell)
 
 

@@ -1,13 +1,65 @@
-"""Other libraries' frames (polars, Arrow, Dask, DuckDB) as pandas, and back, through narwhals."""
+"""The user's rows in their own library, and as pandas for the rules.
+
+Other libraries' frames (polars, Arrow, Dask, DuckDB) are reached through narwhals.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from mofn.engine.numeric import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class OwnRows:
+    """Rows made of the user's own cells, each known by the row that it comes from.
+
+    A model gets the cells themselves, since a round trip through pandas would change some: None,
+    NaN and null, or the values of a dictionary.
+
+    Attributes:
+        given: the user's rows: a pandas, polars or Arrow frame, or an array of two dimensions.
+        table: the same rows as the rules read them.
+        donors: of shape (rows, columns), or (rows, 1) for whole rows.
+    """
+
+    given: Any
+    table: pd.DataFrame
+    donors: Indices
+
+    @classmethod
+    def of(cls, given: Any, table: pd.DataFrame) -> OwnRows:
+        return cls(given, table, np.arange(len(table))[:, None])
+
+    def __len__(self) -> int:
+        return len(self.donors)
+
+    def __array__(self, *_: object, **__: object) -> NDArray[Any]:
+        return np.asarray(_gathered(self.table.to_numpy(), self.donors))
+
+    @property
+    def places(self) -> Indices | None:
+        """Of each among the user's rows, unless they are made up."""
+        return self.donors[:, 0] if self.donors.shape[1] == 1 else None
+
+    def take(self, which: Indices, axis: int = 0) -> OwnRows:
+        return replace(self, donors=self.donors.take(which, axis))
+
+    def mixed(self, donors: Indices) -> OwnRows:
+        """New rows, given the one among these that each of their cells comes from."""
+        return replace(self, donors=np.take_along_axis(self.donors, donors, axis=0))
+
+    def cells(self) -> Any:
+        """A copy in the library and dtypes of `given`."""
+        return _gathered(self.given, self.donors)
 
 
 def to_pandas(rows: Any) -> pd.DataFrame | None:
@@ -16,6 +68,8 @@ def to_pandas(rows: Any) -> pd.DataFrame | None:
     >>> to_pandas(np.array([(1, 0.5)], dtype=[("a", int), ("b", float)])).to_dict("list")
     {'a': [1], 'b': [0.5]}
     """
+    if isinstance(rows, OwnRows):
+        return pd.DataFrame(_gathered(rows.table, rows.donors))
     if isinstance(rows, np.ndarray):
         return pd.DataFrame(rows) if rows.dtype.names else None
     if _is_dask(rows):
@@ -40,18 +94,43 @@ def select(rows: Any, places: Sequence[int]) -> Any:
     return (pd.DataFrame(rows) if table is None else table).iloc[:, list(places)]
 
 
-def from_pandas_like(rows: object) -> Callable[[pd.DataFrame], Any]:
-    """A function that gives a DataFrame the library and dtypes of `rows`, if polars or Arrow."""
-    if (frame := _columnar(rows)) is None:
-        return lambda table: table
-    schema, backend = frame.collect_schema(), frame.implementation
+def columnar(rows: Any) -> Any:
+    """A polars or Arrow frame as one in memory; None for any other rows."""
+    return None if (frame := _columnar(rows)) is None else frame.to_native()
 
-    def convert(table: pd.DataFrame) -> Any:
-        cells = table.astype(object).where(table.notna(), None)
-        columns = nw.from_dict({str(n): c.tolist() for n, c in cells.items()}, backend=backend)
-        return columns.select(nw.col(n).cast(schema[n]) for n in columns.columns).to_native()
 
-    return convert
+def with_numbers(cells: Any, places: Sequence[int], numbers: Floats) -> Any:
+    """A frame or an array with these numbers in place of some of its columns."""
+    if not len(places):
+        return cells
+    if (frame := _columnar(cells)) is not None:
+        new = partial(nw.new_series, backend=frame.implementation)
+        columns = (new(frame.columns[i], c) for i, c in zip(places, numbers.T, strict=True))
+        return frame.with_columns(column.fill_nan(None) for column in columns).to_native()
+    if isinstance(cells, pd.DataFrame):
+        cells = cells.copy(deep=False)
+        cells.isetitem(list(places), numbers)
+    else:
+        cells = cells.astype(np.result_type(cells, numbers))
+        cells[:, places] = numbers
+    return cells
+
+
+def _gathered(cells: Any, donors: Indices) -> Any:
+    whole = donors[:, 0] if donors.shape[1] == 1 else None
+    if isinstance(cells, np.ndarray):
+        return np.take_along_axis(cells, donors, axis=0) if whole is None else cells[whole]
+    if isinstance(cells, pd.DataFrame):
+        if whole is not None:
+            return cells.take(whole).reset_index(drop=True)
+        pairs = zip(cells.items(), donors.T, strict=True)
+        columns = [column.take(which).reset_index(drop=True) for (_, column), which in pairs]
+        return pd.concat(columns, axis=1).set_axis(cells.columns, axis=1)
+    frame = nw.from_native(cells, eager_only=True)
+    if whole is not None:
+        return frame[whole].to_native()
+    by_column = zip(frame.columns, donors.T, strict=True)
+    return nw.from_dict({name: frame[name][which] for name, which in by_column}).to_native()
 
 
 def _columnar(rows: Any) -> nw.DataFrame[Any] | None:
@@ -79,4 +158,6 @@ def _frame(rows: Any) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
 def _cells(column: Any) -> Any:
     if column.dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.cast(nw.String).to_numpy())
-    return column.cast(nw.Float64).to_numpy() if column.dtype == nw.Decimal else column.to_numpy()
+    if column.dtype == nw.Decimal:  # Arrow's direct cast is not correctly rounded
+        return column.cast(nw.String).cast(nw.Float64).to_numpy()
+    return column.to_numpy()

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from mofn.engine.data.augmentation import from_priors
 from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
+from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.labelled import Column, Weights, labelled_rows
 from mofn.engine.data.names import names_of
@@ -36,7 +38,7 @@ from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
 from mofn.engine.numeric import Floats
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.errors import MofnError, MofnWarning, quoted
 from mofn.kb.statements import Rule
 from mofn.kb.variables import Output
 
@@ -156,10 +158,17 @@ def extract(
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
     accuracy = None if labels is None else own_accuracy(model, labels, weights)
+    if threshold := model.outputs.threshold:
+        message = (
+            f"The rules follow the model's probabilities, not its threshold of {threshold:.3g}. "
+            "For its decisions, pass model.predict."
+        )
+        warnings.warn(message, MofnWarning, stacklevel=2)
     if notes or by_unit or method in _PAPER_METHODS:
         dense = model.by_weights("notes" if notes else "A rule for each unit")
         model = model if method == "fit" and not by_unit else dense
-    questions = Questions(model.rows, weights, _encoding(model, cuts, gaps), class_weight, made_up)
+    own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps)))
+    questions = Questions(own, weights, encoding, class_weight, made_up)
     if method in _PAPER_METHODS:
         kb, report = _by_the_paper(dense.network, questions, options)
     elif by_unit:
@@ -179,17 +188,16 @@ def _distilled(
     model: Model, questions: Questions, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
     """Rules for the model's outputs, and for any hidden units that an expert has named."""
-    network = model.source.network
+    network = model.source.network if model.is_weights_alone else None
     named = [
         (depth, unit, name)
         for depth, layer in enumerate(network.layers[:-1] if network else ())
         for unit, name in enumerate(layer.names or ())
         if not _MACHINE_NAME.fullmatch(name)
     ]
-    means = model.rows.mean().fillna(0.5) if named else None
 
-    def teacher(rows: pd.DataFrame) -> Floats:
-        scores = unit_inputs(network, rows.fillna(means).to_numpy()) if named and network else []
+    def teacher(rows: OwnRows) -> Floats:
+        scores = unit_inputs(network, rows.cells()) if named and network else []
         return np.column_stack([*(scores[depth][:, unit] for depth, unit, _ in named), model(rows)])
 
     concepts = tuple((name, depth) for depth, _, name in named)
@@ -218,7 +226,7 @@ def paper_rules(network: Network, inputs: Floats | None, method: str) -> list[Ru
 def _by_the_paper(
     network: Network, questions: Questions, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
-    inputs = None if questions.made_up else questions.rows.to_numpy()
+    inputs = None if questions.made_up else np.asarray(questions.rows)
     rules = paper_rules(network, inputs, options.method)
     encoder, sample = Encoder(network.variables or declare(network.input_names, inputs)), None
     if inputs is not None:
@@ -240,7 +248,7 @@ def _with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:
     declared = Encoder(network.variables or declare(network.input_names))
     rows = from_priors(declared, _RANDOM_ROWS, np.random.default_rng(seed))
     network = replace(network, variables=declared.variables, inputs=None)
-    return replace(source, run=None, network=network), rows
+    return replace(source.weights_alone(), network=network), rows
 
 
 def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps) -> ModelEncoding:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from mofn.engine.data.declarations import declare, numeric_columns, outside_unit
 from mofn.engine.data.dummies import dummy_atoms
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.encoding import EncodingHints, Kind, encode_table
+from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.sampling import Sample
 from mofn.engine.models.model import Model
 from mofn.engine.numeric import Flags, Floats, Indices, rounded
@@ -33,11 +34,9 @@ class ModelEncoding:
     cuts: Mapping[str, Sequence[float]]
     gaps: Mapping[str, str]
 
-    def __call__(
-        self, rows: pd.DataFrame, answers: Indices, weights: Floats
-    ) -> tuple[Encoder, Sample]:
+    def __call__(self, rows: OwnRows, answers: Indices, weights: Floats) -> tuple[Encoder, Sample]:
         """An encoder for all the model's rows that learns from these, and these in its states."""
-        dummies, seen = dummy_atoms(self.model.rows), rows.index.to_numpy()
+        dummies, seen = dummy_atoms(self.model.rows), rows.donors[:, 0]
         table = self.model.rows.rename(columns=lambda label: dummies.get(label, str(label)))
         columns, network = [_cells(n, table[n]) for n in table.columns], self.model.source.network
         hints = EncodingHints(seen, answers, weights, cuts=self.cuts, gaps=self.gaps)
@@ -50,7 +49,7 @@ class ModelEncoding:
             encoder, states, _ = encode_table(columns, self._for_table(table, dummies, hints))
         place = {key: i for i, v in enumerate(encoder.variables) for key in (v.name, *v.atoms)}
         owners = np.array([place.get(name, -1) for name in table.columns])
-        sample = Sample(states[seen], weights, answers, rows, owners)
+        sample = Sample(states[seen], weights, answers, cast("Any", rows), owners)
         unread = [] if network else unread_variables(self.model, sample)
         numbers = {v.name for v in encoder.variables if isinstance(v, Number)}
         return replace(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,6 @@ from mofn.engine.numeric import Floats
 from mofn.kb.errors import MofnError, MofnWarning, listed
 from mofn.kb.spelling import split_key
 from mofn.kb.words import NO, YES
-
-_MOST_ROWS = 20_000
 
 
 class OwnAccuracy(NamedTuple):
@@ -74,10 +73,14 @@ def unread_labels(model: Model, rows: Rows) -> pd.DataFrame | None:
     if table is None or model.multilabel:
         return None
     read |= {spelled(split_key(name)[0]) for name in map(str, model.rows.columns)}
-    unread = [label for label in table.columns[::-1] if spelled(label) not in read]
+    unread = [
+        label
+        for label in table.columns[::-1]
+        if isinstance(label, str) and spelled(label) not in read
+    ]
     for label in sorted(unread, key=lambda label: label != model.output):
-        values = table[label].dropna().astype(str).drop_duplicates()
-        if isinstance(label, str) and len(values) > 1 and _are_classes(values, model):
+        values = table[label].dropna().map(cell_text).drop_duplicates()
+        if len(values) > 1 and _are_classes(values, model):
             return table[[label]]
     return None
 
@@ -87,14 +90,15 @@ def own_accuracy(model: Model, labels: pd.DataFrame, weights: Floats) -> OwnAccu
     rows = np.flatnonzero(labels.notna().all(axis=1).to_numpy() & (weights > 0))
     if not len(rows):
         return None
-    rows = rows[:: -(-len(rows) // _MOST_ROWS)]
-    scores, cells, weights = model(model.rows.take(rows)), labels.take(rows), weights[rows]
+    answers, cells, weights = model.answers[rows], labels.take(rows), weights[rows]
     if model.multilabel:
-        truth = cells.map(lambda cell: as_confidence(cell, "target")).to_numpy() > 0.5
-        answers = scores > 0
+        truth = cells.map(cache(partial(as_confidence, name="target"))).to_numpy() > 0.5
     else:
-        truth = cells.map(spelled).to_numpy(str)
-        answers = np.array(list(map(spelled, model.classes)))[scores.argmax(axis=1), None]
+        # Spellings count as one class, unless the model itself tells them apart.
+        named = {spelled(name): name for name in model.classes} | {n: n for n in model.classes}
+        read = cache(lambda text: named.get(text) or named.get(spelled(text), spelled(text)))
+        truth = cells.map(cell_text).map(read).to_numpy()
+        answers = np.array(model.classes, object)[answers, None]
     commonest = [np.bincount(pd.factorize(column)[0], weights).max() for column in truth.T]
     return OwnAccuracy(
         float(np.average((answers == truth).mean(axis=1), weights=weights)),

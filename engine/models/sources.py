@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,19 +13,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mofn.engine.data.cells import unambiguous
 from mofn.engine.data.columns import cell_text
-from mofn.engine.data.names import Names
 from mofn.engine.data.rows import as_table
-from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs
+from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs, run_by_name
 from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
+from mofn.engine.networks.readers import boosters
 from mofn.engine.networks.readers.chain import OneOutputWarning, RegressionError
 from mofn.engine.networks.readers.keras import is_regression_loss
 from mofn.engine.networks.running import (
     OnnxModel,
     as_output,
     comes_from,
+    evaluating,
     is_keras,
     is_torch,
     run_keras,
@@ -35,16 +33,11 @@ from mofn.engine.networks.running import (
 )
 from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import AnyArray
-from mofn.kb.errors import MofnError, MofnWarning, listed
+from mofn.kb.errors import MofnError
 
 _METHODS = ("predict_proba", "inplace_predict", "predict")  # the second is XGBoost's Booster's
 # Those of scikit-learn, CatBoost, and the Boosters of XGBoost and LightGBM.
 _NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_names", "feature_name")
-_REGRESSION_OBJECTIVE = re.compile(
-    r"reg:(?!logistic)|count:|survival:|rank:"  # XGBoost's, and then LightGBM's
-    r"|regression|huber|fair|poisson|quantile|mape|gamma|tweedie|lambdarank|rank_"
-)
-_MADE_UP_NAME = re.compile(r"Column_\d+|\d+")  # LightGBM's and CatBoost's, for an array
 _KERAS_FILES = (".h5", ".hdf5", ".keras")
 
 
@@ -54,19 +47,25 @@ class Source:
 
     Attributes:
         run: gives its outputs for rows in their user's form. None if only its weights are known.
+        answer: gives its own labels for such rows, if it has those as well.
         network: its dense layers, if they could be read.
         unread: why they could not.
         columns: the names of the columns that it takes, if it knows them.
+        multilabel, threshold: what it states of its outputs.
         is_neural: whether it is a bare network, which needs its rows in the units it learnt.
         is_linear: whether it is known to end in one linear unit.
         is_whole: whether it is known to be a whole model, rather than a stack of features.
     """
 
     run: Callable[[Any], AnyArray] | None = None
+    answer: Callable[[Any], AnyArray] | None = None
     network: Network | None = None
     unread: MofnError | None = None
     classes: tuple[str, ...] | None = None
     columns: tuple[str, ...] | None = None
+    multilabel: bool | None = None
+    threshold: float | None = None
+    is_regressor: bool = False
     is_neural: bool = True
     is_linear: bool = False
     is_whole: bool = True
@@ -85,6 +84,12 @@ class Source:
             raise MofnError(f"{purpose} needs the weights of a dense network. {reason}")
         return self.network
 
+    def weights_alone(self) -> Source:
+        return replace(self, run=None, answer=None)
+
+    def without_weights(self, reason: str) -> Source:
+        return replace(self, network=None, unread=MofnError(reason))
+
     @property
     def is_features(self) -> bool:
         """Whether it ends in features, as an RBM does, rather than in classes or labels."""
@@ -97,23 +102,26 @@ class Source:
 
 
 def open_source(model: Any) -> Source:
-    """Raises MofnError if this is no model, a damaged file, or a regression model."""
+    """Raises MofnError if this is no model, or a damaged file."""
     if isinstance(model, Source):
         return model
     if isinstance(model, str | os.PathLike):
         return _from_file(Path(model))
     if isinstance(model, Network):
-        return Source(network=model, classes=model.classes, is_whole=False)
+        return replace(_read(model), is_whole=False)
     if is_keras(model):
         return _from_keras(model)
     if is_torch(model) and not hasattr(model, "predict_proba"):
         return replace(_read(model), run=lambda rows: run_torch(model, as_numbers(rows)))
     if method := next((name for name in _METHODS if hasattr(model, name)), None):
-        return _from_estimator(model, getattr(model, method))
+        return _from_estimator(model, method)
     if comes_from(model, "sklearn"):  # RBMs, which predict nothing
         return Source(network=as_network(model))
     if callable(model):
-        return Source(lambda rows: as_output(model(rows)), is_neural=False)
+        owner = getattr(model, "__self__", None)
+        if owner is not None and getattr(model, "__name__", "") == "predict":
+            return replace(_from_estimator(owner, "predict"), network=None)
+        return Source(partial(_call, owner, model), is_neural=False)
     raise MofnError(
         f"Expected a model, not the type {type(model).__name__}. Pass anything with predict_proba, "
         "a PyTorch or Keras model, a function from rows to probabilities, a Network, or a path."
@@ -125,9 +133,7 @@ def column_names(estimator: Any) -> tuple[str, ...] | None:
     known = (getattr(estimator, attribute, None) for attribute in _NAME_ATTRIBUTES)
     names = next((names for names in known if names is not None), None)
     names = names() if callable(names) else names
-    if names is None or all(_MADE_UP_NAME.fullmatch(name) for name in map(str, names)):
-        return None
-    return tuple(map(str, names))
+    return None if names is None or _are_numbers(names) else tuple(map(str, names))
 
 
 def as_fitted(estimator: Any, rows: Any) -> Any:
@@ -135,27 +141,16 @@ def as_fitted(estimator: Any, rows: Any) -> Any:
     names = column_names(estimator)
     if names and isinstance(rows, np.ndarray) and rows.shape[1:] == (len(names),):
         return pd.DataFrame(rows, columns=list(names)).infer_objects()
-    is_numbered = hasattr(estimator, "n_features_in_") and comes_from(estimator, "sklearn")
-    if is_numbered and not names and isinstance(rows, pd.DataFrame):
-        return rows.to_numpy()
+    is_nameless = not names and hasattr(estimator, "n_features_in_")
+    if is_nameless and isinstance(rows, pd.DataFrame) and comes_from(estimator, "sklearn"):
+        is_named = all(isinstance(label, str) for label in rows) and not _are_numbers(rows.columns)
+        return rows.to_numpy() if is_named else rows
     return rows
 
 
-def matching(names: Sequence[str], table: pd.DataFrame) -> list[Any]:
-    """The table's label for each of a model's columns."""
-    known = Names(map(str, table.columns))
-    labels = {str(label): label for label in table.columns}
-    # Converters and LightGBM write `_` for what they do not allow in a name.
-    plain = partial(re.sub, r"\W", "_")
-    texts, places = list(labels), unambiguous((plain(t), i) for i, t in enumerate(labels))
-    by_plain = {key: texts[place] for key, place in places.items()}
-    found = [known.find(name) or by_plain.get(plain(name)) for name in names]
-    if absent := [name for name, label in zip(names, found, strict=True) if label is None]:
-        raise MofnError(
-            f"The table has no column for the input {listed(absent, 4)}. "
-            f"Its columns are {listed(table.columns, 4)}."
-        )
-    return [labels[str(label)] for label in found]
+def _are_numbers(names: Iterable[object]) -> bool:
+    """Whether these names only count the columns, as a library does that was given none."""
+    return all(str(name) in (str(i), f"Column_{i}") for i, name in enumerate(names))
 
 
 def _read(model: object) -> Source:
@@ -164,104 +159,94 @@ def _read(model: object) -> Source:
         # The rows will show whether one linear output looks like log-odds.
         with warnings.catch_warnings(action="ignore", category=OneOutputWarning):
             network = as_network(model)
-    except RegressionError:
-        raise
+    except RegressionError as error:
+        return Source(network=error.network, is_linear=True, is_regressor=True)
     except MofnError as error:
         return Source(unread=error)
     top = network.layers[-1]
-    is_linear = network.classes is None and top.size == 2 and not top.weights[:, 0].any()
+    is_widened = top.size == 2 and top.activation == "softmax" and not top.weights[:, 0].any()
+    is_linear = is_widened and network.classes is None
     return Source(network=network, classes=network.classes, is_linear=is_linear)
 
 
 def _from_file(path: Path) -> Source:
-    source = _read(path)
-    if source.unread is None:
-        return replace(source, is_whole=path.suffix.lower() in (".onnx", *_KERAS_FILES))
-    if path.suffix.lower() in _KERAS_FILES and path.is_file():
+    source, suffix = _read(path), path.suffix.lower()
+    source = replace(source, is_whole=suffix in (".onnx", *_KERAS_FILES))
+    try:
+        if suffix == ".onnx" and path.is_file():
+            return _from_onnx(path, source)
+        if source.unread and boosters.is_saved_in(path):
+            booster, run = boosters.load_booster(path)
+            return replace(open_source(booster), run=run)
+    except MofnError as error:
+        if source.unread:  # else every operator was understood, and the weights will do
+            raise MofnError(f"{path}: {error}") from error
+    if source.unread and suffix in _KERAS_FILES and path.is_file():
         raise type(source.unread)(
             f"{source.unread} A Keras file is never run; load it with Keras, and pass the model "
             "to mofn.extract, or export it to ONNX."
         )
-    if path.suffix.lower() != ".onnx" or not path.is_file():
+    if source.unread:
         raise source.unread
-    try:
-        onnx = OnnxModel(path)
-    except MofnError as error:
-        raise MofnError(f"{path}: {error}") from error
-    if onnx.is_regressor:
-        raise RegressionError
+    return source
+
+
+def _from_onnx(path: Path, dense: Source) -> Source:
+    onnx = OnnxModel(path)
     return replace(
-        source,
-        run=partial(_run_by_name, onnx, onnx.inputs),
-        classes=onnx.classes,
-        columns=_as_columns(onnx.inputs),
-        is_neural=onnx.classes is None,
+        dense,
+        run=None if dense.network else partial(run_by_name, onnx, onnx.inputs),
+        answer=partial(run_by_name, onnx.labels, onnx.inputs) if onnx.has_labels else None,
+        classes=onnx.classes or dense.classes,
+        columns=tuple(onnx.inputs) if len(onnx.inputs) > 1 else None,
+        is_regressor=onnx.is_regressor,
+        is_neural=bool(dense.network) or not (onnx.classes or onnx.is_regressor),
     )
 
 
 def _from_keras(model: Any) -> Source:
     last = model.layers[-1].get_config() if model.layers else {}
     is_linear = (last.get("units"), last.get("activation")) == (1, "linear")
-    if is_linear and is_regression_loss(getattr(model, "loss", None)):
-        raise RegressionError
     names = [tensor.name for tensor in getattr(model, "inputs", None) or ()]
-    run = partial(_run_by_name, partial(run_keras, model), names)
-    return replace(_read(model), run=run, columns=_as_columns(names), is_linear=is_linear)
-
-
-def _as_columns(inputs: Sequence[str]) -> tuple[str, ...] | None:
-    """A model with several inputs takes a column for each."""
-    return tuple(inputs) if len(inputs) > 1 else None
-
-
-def _run_by_name(run: Callable[[Any], AnyArray], inputs: Sequence[str], rows: Any) -> AnyArray:
-    """Run a model that takes one array or, if it has several inputs, a column for each."""
-    table = None if isinstance(rows, Mapping) else as_table(rows)
-    if table is None or len(inputs) < 2:
-        return run(as_numbers(rows))
-    columns = (table[[label]] for label in matching(inputs, table))
-    return run({name: cells.to_numpy() for name, cells in zip(inputs, columns, strict=True)})
-
-
-def _from_estimator(model: Any, method: Callable[[Any], Any]) -> Source:
-    if _is_regressor(model):
-        raise RegressionError
-    threshold = getattr(model, "best_threshold_", getattr(model, "threshold", None))
-    if isinstance(threshold, float) and threshold != 0.5:
-        message = (
-            f"The rules follow the model's probabilities, not its threshold of {threshold:.3g}. "
-            "For its decisions, pass model.predict."
-        )
-        warnings.warn(message, MofnWarning, stacklevel=4)
-    source = _read(model) if comes_from(model, "sklearn") else Source()
-    labels = getattr(model, "classes_", None)
-    is_one_list = labels is not None and np.ndim(labels[0]) == 0
-    if getattr(getattr(model, "_label_binarizer", None), "y_type_", "") == "multilabel-indicator":
-        is_one_list = False
     return replace(
-        source,
-        run=lambda rows: _joined(method(as_fitted(model, rows))),
-        classes=tuple(map(cell_text, labels)) if labels is not None and is_one_list else None,
-        columns=column_names(model),
-        is_neural=type(model).__name__ == "MLPClassifier",
+        _read(model),
+        run=partial(run_by_name, partial(run_keras, model), names),
+        columns=tuple(names) if len(names) > 1 else None,
+        is_regressor=is_linear and is_regression_loss(getattr(model, "loss", None)),
+        is_linear=is_linear,
     )
 
 
-def _is_regressor(model: Any) -> bool:
+def _from_estimator(model: Any, method: str) -> Source:
     from sklearn.base import is_regressor
 
-    if comes_from(model, "xgboost") and hasattr(model, "save_config"):
-        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
-    elif comes_from(model, "lightgbm") and hasattr(model, "dump_model"):
-        objective = model.dump_model(num_iteration=1).get("objective", "")
-    else:
-        is_named_so = type(model).__name__.endswith("Regressor")
-        return is_named_so or (hasattr(model, "__sklearn_tags__") and is_regressor(model))
-    return bool(_REGRESSION_OBJECTIVE.match(objective))
+    def caller(name: str) -> Callable[[Any], AnyArray]:
+        return lambda rows: _call(model, getattr(model, name), as_fitted(model, rows))
+
+    objective, classes = boosters.objective(model), getattr(model, "classes_", None)
+    is_one_list = classes is not None and np.ndim(classes[0]) == 0
+    last = getattr(model, "best_estimator_", model)
+    last = last[-1] if hasattr(last, "named_steps") else last
+    threshold = getattr(last, "best_threshold_", getattr(last, "threshold", None))
+    return replace(
+        _read(model) if comes_from(model, "sklearn") else Source(),
+        run=caller(method),
+        answer=caller("predict") if method == "predict_proba" else None,
+        classes=tuple(map(cell_text, classes)) if classes is not None and is_one_list else None,
+        columns=column_names(model),
+        multilabel=False if objective.startswith("multi") else None,
+        threshold=threshold if isinstance(threshold, float) else None,
+        is_regressor=bool(boosters.REGRESSION.match(objective))
+        or type(model).__name__.endswith("Regressor")
+        or (hasattr(model, "__sklearn_tags__") and is_regressor(model)),
+        is_neural=type(model).__name__ in ("MLPClassifier", "MLPRegressor"),
+    )
 
 
-def _joined(output: Any) -> AnyArray:
-    """scikit-learn gives a multi-label model's probabilities as one array for each label."""
+def _call(owner: object, method: Callable[[Any], Any], rows: Any) -> AnyArray:
+    with evaluating(owner):
+        output = method(rows)
+    # scikit-learn gives a multi-label model's probabilities as one array for each label.
     if not (isinstance(output, list) and output and np.ndim(output[0]) == 2):
         return as_output(output.toarray() if hasattr(output, "toarray") else output)
     if any(part.shape[1] != 2 for part in output):

@@ -1,18 +1,23 @@
-"""The user's rows as the matrix that a network takes."""
+"""The user's rows as a model takes them: its columns, as numbers, in an array or a tensor."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mofn.engine.data.cells import as_confidence, as_number
+from mofn.engine.data.cells import as_confidence, as_number, unambiguous
+from mofn.engine.data.columns import cell_text
 from mofn.engine.data.declarations import declare
+from mofn.engine.data.names import Names
 from mofn.engine.data.rows import Rows, as_table, atom_matrix, check_range, match_columns
 from mofn.engine.networks.network import Network
+from mofn.engine.networks.running import calling
 from mofn.engine.numeric import AnyArray, Floats
 from mofn.kb.errors import LimitError, MofnError, check_positive, listed, quoted
 from mofn.kb.variables import YesNo
@@ -98,9 +103,10 @@ def column_numbers(column: pd.Series[Any]) -> AnyArray:
     """A column of numbers, yes/no words and gaps as numbers. Each distinct cell is read once."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy(np.float32 if column.dtype.kind == "b" else None)
-    codes, cells = pd.factorize(column.astype(str))
+    with calling("pandas"):
+        codes, cells = pd.factorize(column)
     numbers = np.full(len(cells) + 1, np.nan)
-    for code, cell in enumerate(cells):
+    for code, cell in enumerate(map(cell_text, cells)):
         try:
             numbers[code] = as_confidence(cell, "") if (n := as_number(cell)) is None else n
         except MofnError:
@@ -125,6 +131,56 @@ def as_numbers(rows: Any) -> Any:
     return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
 
 
+def matching(names: Sequence[str], table: pd.DataFrame) -> list[int]:
+    """The place in the table of each of a model's columns."""
+    places = {str(label): place for place, label in enumerate(table.columns)}
+    plain = partial(re.sub, r"\W", "_")  # as converters and LightGBM write what they do not allow
+    known, rewritten = Names(places), unambiguous((plain(t), i) for t, i in places.items())
+    found = {n: places.get(known.find(n) or "", rewritten.get(plain(n), -1)) for n in names}
+    if absent := [name for name, place in found.items() if place < 0]:
+        raise MofnError(
+            f"The table has no column for the input {listed(absent, 4)}. "
+            f"Its columns are {listed(table.columns, 4)}."
+        )
+    return list(found.values())
+
+
+def run_by_name(run: Callable[[Any], AnyArray], inputs: Sequence[str], rows: Any) -> AnyArray:
+    """Run a model that takes one array or, if it has several inputs, a column for each."""
+    table = None if isinstance(rows, Mapping) else as_table(rows)
+    if table is None or len(inputs) < 2:
+        return run(as_numbers(rows))
+    columns = (table.iloc[:, [place]] for place in matching(inputs, table))
+    return run({name: cells.to_numpy() for name, cells in zip(inputs, columns, strict=True)})
+
+
+def flat(rows: Any) -> AnyArray:
+    """An array with one row for each example, be that an image, from any kind of array."""
+    with calling("NumPy", " Rows must be a DataFrame or an array."):
+        dense = rows.toarray() if hasattr(rows, "toarray") else rows
+        cells: AnyArray = np.asanyarray(dense.detach().cpu() if hasattr(dense, "detach") else dense)
+    if cells.ndim < 2:
+        raise MofnError(f"Rows must be a DataFrame, or an array (rows, inputs), not {cells.shape}.")
+    if not cells.size:
+        raise MofnError("There are no rows.")
+    return cells.reshape(len(cells), -1)
+
+
+def shaped_like(rows: Any, cells: AnyArray) -> Any:
+    """Flat cells as the kind of array that the rows are."""
+    if hasattr(rows, "toarray"):  # to XGBoost, a zero that is left out is a gap
+        return type(rows)(cells)
+    cells = cells.reshape(len(cells), *np.shape(rows[:1])[1:])
+    if hasattr(rows, "new_tensor"):  # scaled, a tensor of whole numbers has fractions
+        return (rows[:0] / 1 if cells.dtype.kind == "f" else rows).new_tensor(cells)
+    return cells
+
+
+def saturates(network: Network, inputs: Floats) -> bool:
+    """Whether the inputs of the first layer's units are typically far beyond their range."""
+    return bool(np.sqrt(np.mean(network.layers[0].unit_inputs([inputs]) ** 2)) > SATURATED)
+
+
 def _refuse_unscaled_pixels(network: Network, inputs: Floats) -> None:
     if not BRIGHT <= np.fmax.reduce(inputs, axis=None) <= WHITE:
         return
@@ -132,8 +188,7 @@ def _refuse_unscaled_pixels(network: Network, inputs: Floats) -> None:
     if sample.min() < 0 or (sample % 1).any():
         return
     first = network.layers[0]
-    typical = float(np.sqrt(np.mean(first.unit_inputs([sample]) ** 2)))
-    if typical > SATURATED or first.visible_bias is not None or network.variables:
+    if saturates(network, sample) or first.visible_bias is not None or network.variables:
         raise MofnError(
             "These rows look like pixels from 0 to 255, but the network looks trained on 0 to 1. "
             "Divide them by 255 (scale=255, or --scale 255), or use rows > 127. "

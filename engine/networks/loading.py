@@ -74,7 +74,8 @@ def load_network(
         else:
             network = _from_bytes(data, source, activation, orientation)
     except MofnError as error:
-        raise type(error)(f"{path}: {error}") from error
+        error.args = (f"{path}: {error}",)
+        raise
     if network.classes and not network.is_classifier:
         *hidden, top = (layer.activation for layer in network.layers)
         warnings.warn(
@@ -190,6 +191,8 @@ def _what_else(data: bytes, path: Path) -> str:
         return "It is empty."
     if data.startswith(b"version https://git-lfs"):
         return "It is only a Git LFS pointer; fetch the model itself with `git lfs pull`."
+    if data.startswith(b"{L"):  # XGBoost's loader crashes on such a file if it is cut short
+        return "It is XGBoost's binary JSON; save the model under a name that ends in .json."
     if data.startswith(b"\x80") or path.suffix in (".pkl", ".pickle", ".joblib"):
         return _PICKLED
     return "It is not a network in .npz, ONNX, safetensors, Keras or MATLAB format."

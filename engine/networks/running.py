@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from mofn.engine.data.columns import cell_text
 from mofn.engine.networks.arrays import decoding, library
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, listed, quoted
@@ -47,12 +48,28 @@ def calling(what: str = "The model", advice: str = "") -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def evaluating(model: Any) -> Iterator[None]:
+    """Put a PyTorch module, or those that a wrapper holds, in evaluation mode for a while."""
+    modules = list(filter(is_torch, [model, *getattr(model, "__dict__", {}).values()]))
+    modes = {part: getattr(part, "training", False) for m in modules for part in m.modules()}
+    for module in modules:
+        with suppress(NotImplementedError):  # torch.export has fixed the mode already
+            module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes.items():
+            part.training = mode
+
+
 def run_torch(module: Any, inputs: Any) -> AnyArray:
     """The module's output in evaluation mode. A tuple or a dict is several arguments."""
     torch = sys.modules["torch"]
     weight = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
-    parts = list(module.modules())
-    looks_up = any(getattr(p, "original_name", type(p).__name__) == "Embedding" for p in parts)
+    looks_up = "Embedding" in (
+        getattr(p, "original_name", type(p).__name__) for p in module.modules()
+    )
 
     def tensor(given: Any) -> Any:
         if not torch.is_tensor(given):
@@ -60,19 +77,10 @@ def run_torch(module: Any, inputs: Any) -> AnyArray:
             given = given.long() if looks_up and not given.is_floating_point() else given.double()
         return given.to(weight) if given.is_floating_point() else given.to(weight.device)
 
-    modes = [getattr(part, "training", False) for part in parts]
-    with suppress(NotImplementedError):  # torch.export has fixed the mode already
-        module.eval()
-    try:
-        with torch.no_grad():
-            if isinstance(inputs, Mapping):
-                output = module(**{name: tensor(part) for name, part in inputs.items()})
-            else:
-                output = module(*map(tensor, inputs if isinstance(inputs, tuple) else [inputs]))
-    finally:
-        for part, mode in zip(parts, modes, strict=True):
-            part.training = mode
-    return as_output(output)
+    with evaluating(module), torch.no_grad():
+        if isinstance(inputs, Mapping):
+            return as_output(module(**{name: tensor(part) for name, part in inputs.items()}))
+        return as_output(module(*map(tensor, inputs if isinstance(inputs, tuple) else [inputs])))
 
 
 def run_keras(model: Any, inputs: Any) -> AnyArray:
@@ -105,6 +113,7 @@ class OnnxModel:
         inputs: the names of the graph's inputs.
         classes: the labels that a converted classifier records, if any.
         is_regressor: whether the graph is a converted regression model.
+        has_labels: whether it gives labels beside its scores.
     """
 
     def __init__(self, path: Path) -> None:
@@ -115,12 +124,32 @@ class OnnxModel:
             self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
             graph = onnx.load(path, "protobuf", load_external_data=False).graph
         self.inputs = [given.name for given in self._session.get_inputs()]
-        self.classes = next(filter(None, map(recorded_classes, graph.node)), None)
-        kinds = " ".join(node.op_type for node in graph.node)
-        self.is_regressor = "Regressor" in kinds and not re.search("Classifier|ArgMax", kinds)
+        self.classes = recorded_classes(onnx, graph)
+        outputs = self._session.get_outputs()
+        scores = [given.name for given in outputs if re.search("float|double", given.type)]
+        labels = [given.name for given in outputs if given.name not in scores]
+        labels = [name for name in labels if "label" in name.lower()] or labels
+        self._scores = [name for name in scores if "probab" in name.lower()] or scores or labels
+        # skl2onnx can also give the list of classes, as class_labels.
+        self._labels = next((name for name in labels if name != "class_labels"), None)
+        self.has_labels = bool(scores and self._labels)
+        # skl2onnx gives that name to the output of any regression model.
+        is_named_so = "variable" in scores or any("Regressor" in n.op_type for n in graph.node)
+        self.is_regressor = is_named_so and not labels
 
     def __call__(self, inputs: Any) -> AnyArray:
-        """The probabilities or logits. A dict or a tuple is several inputs."""
+        """The probabilities, logits or number. A dict or a tuple is several inputs."""
+        if len(self._scores) != 1:
+            raise MofnError(
+                f"The model has {len(self._scores)} outputs of probabilities: "
+                f"{listed(self._scores)}. Export it with just one."
+            )
+        return self._output(self._scores[0], inputs)
+
+    def labels(self, inputs: Any) -> AnyArray:
+        return self._output(str(self._labels), inputs)
+
+    def _output(self, name: str, inputs: Any) -> AnyArray:
         if not isinstance(inputs, Mapping):
             parts = inputs if isinstance(inputs, tuple) else (inputs,)
             if len(parts) != len(self.inputs):
@@ -130,37 +159,29 @@ class OnnxModel:
         feed = {given.name: _as_declared(inputs[given.name], given) for given in declared}
         count, batch = len(feed[self.inputs[0]]), next(iter(declared[0].shape), None)
         if not isinstance(batch, int):
-            return self._run(feed, count)
+            return self._run(name, feed, count)
         # Exported from an example, a graph takes just as many rows as the example had.
         batches = np.arange(math.ceil(count / batch) * batch).reshape(-1, batch) % count
-        outputs = [self._run({n: a[rows] for n, a in feed.items()}, batch) for rows in batches]
-        return np.concatenate(outputs)[:count]
+        feeds = ({key: cells[rows] for key, cells in feed.items()} for rows in batches)
+        return np.concatenate([self._run(name, part, batch) for part in feeds])[:count]
 
-    def _run(self, feed: dict[str, AnyArray], count: int) -> AnyArray:
-        (output,) = self._session.run([self._output()], feed)
+    def _run(self, name: str, feed: dict[str, AnyArray], count: int) -> AnyArray:
+        (output,) = self._session.run([name], feed)
         if isinstance(output, list):  # a ZipMap: for each row, a dict by class
             keys = {str(key): key for key in output[0]}
             return np.array([[row[keys[name]] for name in self.classes or keys] for row in output])
         return np.asarray(output if output.shape[:1] == (count,) else output[None])
 
-    def _output(self) -> str:
-        """The output that holds real numbers, rather than the label."""
-        outputs = self._session.get_outputs()
-        names = [str(given.name) for given in outputs if re.search("float|double", given.type)]
-        names = [name for name in names if "probab" in name.lower()] or names
-        if len(names) != 1:
-            raise MofnError(
-                f"The model has {len(names)} outputs of probabilities among "
-                f"{listed(given.name for given in outputs)}. Export it with just one."
-            )
-        return names[0]
 
-
-def recorded_classes(node: Any) -> tuple[str, ...] | None:
-    """The labels that an ONNX classifier or ZipMap node lists."""
-    for setting in node.attribute:
-        if setting.name.startswith("classlabels_") and (setting.strings or setting.ints):
-            return (*(label.decode() for label in setting.strings), *map(str, setting.ints))
+def recorded_classes(onnx: Any, graph: Any) -> tuple[str, ...] | None:
+    """The last list of labels in an ONNX graph; earlier ones may be those of inner models."""
+    lists = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 1}
+    for node in reversed(graph.node):
+        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in lists:
+            return tuple(map(cell_text, onnx.numpy_helper.to_array(lists[node.input[0]])))
+        for setting in node.attribute:
+            if setting.name.startswith("classlabels_") and (setting.strings or setting.ints):
+                return (*(label.decode() for label in setting.strings), *map(str, setting.ints))
     return None
 
 

@@ -25,14 +25,11 @@ class OneOutputWarning(MofnWarning):
 
 
 class RegressionError(MofnError):
-    """The model predicts a number."""
+    """The network predicts a number, which its layers give as the log-odds of two classes."""
 
-    def __init__(self, message: str = "") -> None:
-        super().__init__(
-            message
-            or "It is a regression model, and rules give classes. To explain when it passes a "
-            "threshold, pass a function such as `lambda rows: model.predict(rows) > 100`."
-        )
+    def __init__(self, network: Network) -> None:
+        super().__init__("It is a regression model, which only extract and score can take.")
+        self.network = network
 
 
 class Chain:

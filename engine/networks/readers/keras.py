@@ -149,7 +149,7 @@ def _network(model: Config, weights: Callable[[Route], list[AnyArray]], loss: ob
         _add(chain, kind, config, weights(route) if has_weights else [])
     layers = chain.layers()
     if (layers[-1].size, layers[-1].activation) == (1, "linear") and is_regression_loss(loss):
-        raise RegressionError
+        raise RegressionError(Network(tuple(layers)))
     return finished(layers)
 
 

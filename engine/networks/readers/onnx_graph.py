@@ -29,8 +29,7 @@ def from_onnx(data: bytes, path: Path) -> Network:
             walk.visit(node)
         if not walk.ends_in({output.name for output in graph.output}):
             raise unsupported("a last layer that is not the graph's output")
-        classes = walk.classes or next(filter(None, map(recorded_classes, graph.node)), None)
-        network = finished(walk.chain.layers(), classes)
+        network = finished(walk.chain.layers(), recorded_classes(onnx, graph))
     rows = probe_rows(network)
     try:
         with calling():
@@ -53,7 +52,6 @@ class _Walk:
         self._complement = ""  # 1 - p, until it is set before p as the first of two classes
         self.regroups = False  # whether units are reshaped, after which an axis may be any of them
         self.chain = Chain()
-        self.classes: tuple[str, ...] | None = None
         inputs = [value for value in graph.input if value.name not in self._constants]
         if len(inputs) != 1:
             raise unsupported(f"a graph with {len(inputs)} inputs")
@@ -113,8 +111,6 @@ class _Walk:
             if list(node.input) != [self._complement, self._flow]:
                 raise unsupported(f"{_described(node)}, unless it joins 1 - p and p in that order")
             self._complement = ""
-        if node.op_type == "ArrayFeatureExtractor":
-            self.classes = tuple(map(str, self._constants[node.input[0]].tolist()))
 
     def _add(self, node: Any, settings: dict[str, Any]) -> None:
         kind, chain = node.op_type, self.chain

@@ -1,10 +1,11 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 import mofn
-from mofn.engine.data.frames import from_pandas_like, to_pandas
 from mofn.engine.data.rows import atom_matrix
 
 KB = mofn.loads("input sky in {blue, grey}\ninput age at {40}\nh <-> a & ~b & sky=blue & age>=40")
@@ -44,19 +45,17 @@ def test_the_estimator_knows_the_names_of_any_frame():
         model.predict(lazy({"b": [1], "a": [0]}))
 
 
-def test_a_polars_frame_comes_back_with_its_dtypes_and_gaps():
-    polars = pytest.importorskip("polars")
-    frame = polars.DataFrame(CELLS).cast(
-        {"sky": polars.Enum(["grey", "blue"]), "a": polars.Float32}
+@pytest.mark.parametrize("library", ["pandas", "pyarrow", "polars", "duckdb"])
+def test_a_decimal_on_a_cut_reaches_it(library):
+    arrow = pytest.importorskip("pyarrow")
+    cuts = [Decimal(n) / 100 for n in range(1, 100)]
+    table = arrow.table({"rate": arrow.array(cuts, arrow.decimal128(18, 6))})
+    other = pytest.importorskip(library)
+    rows = (
+        table.to_pandas() if other is pd else table if other is arrow else other.from_arrow(table)
     )
-    again = from_pandas_like(frame)(to_pandas(frame))
-    assert again.schema == frame.schema
-    assert again.equals(frame)
-
-
-def test_an_arrow_table_comes_back_as_it_was():
-    table = FRAMES["arrow"]()
-    assert from_pandas_like(table)(to_pandas(table)).equals(table)
+    number = mofn.Number("rate", list(map(float, cuts)))
+    assert atom_matrix([number], rows).sum(axis=1).tolist() == list(range(1, 100))
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array])

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import mofn
+from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction.variables import unread_variables
 from mofn.kb.figures import summary_of
@@ -153,9 +154,11 @@ def test_no_rule_uses_a_column_that_the_model_does_not_read():
     assert "answer" not in kb.rules[0].atoms
 
     def model(table):
+        table = table.cells()
         return (retires(table) & ~table["rare"]).to_numpy(float)[:, None]
 
-    sample = Sample(np.zeros((1000, 4)), np.ones(1000), np.zeros(1000), rows, np.arange(4))
+    own = OwnRows.of(rows, rows)
+    sample = Sample(np.zeros((1000, 4)), np.ones(1000), np.zeros(1000), own, np.arange(4))
     assert unread_variables(model, sample) == [2]
 
 

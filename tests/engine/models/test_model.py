@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,7 +36,7 @@ def opened(given, rows, **options):
 
 def chances(given, rows, **options):
     model = opened(given, rows, **options)
-    return (expit if model.multilabel else np.exp)(model(model.rows))
+    return (expit if model.multilabel else np.exp)(model(model.own))
 
 
 def near(expected):
@@ -95,6 +97,30 @@ def test_a_booster_knows_its_columns_and_its_task(library, wrapper, classifying,
         opened(library.train({"objective": regressing} | quiet, rows, 2), X)
 
 
+@pytest.mark.parametrize("suffix", [".txt", ".json"])
+def test_a_saved_booster_takes_the_plain_cells_of_a_table_file(mixed, suffix, tmp_path):
+    mixed["colour"] = mixed["colour"].cat.reorder_categories(["red", "blue"])
+    mixed = mixed.assign(count=pd.Categorical(3 * mixed["count"]), big=X.iloc[:, 0] > 6)
+    labels = (mixed["colour"] == "red") + 1 * ((mixed["count"] == 6) & mixed["big"])
+    if suffix == ".txt":
+        make = partial(pytest.importorskip("lightgbm").LGBMClassifier, verbose=-1)
+        model = make(objective="multiclassova", min_child_samples=2, min_data_per_group=2)
+        model.fit(mixed, labels).booster_.save_model(path := tmp_path / "m.txt")
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    else:
+        make = partial(pytest.importorskip("xgboost").XGBClassifier, enable_categorical=True)
+        model = make(n_estimators=9, early_stopping_rounds=1, learning_rate=0.9)
+        model.fit(mixed, labels, eval_set=[(mixed, labels[::-1])], verbose=False)
+        model.save_model(path := tmp_path / f"m{suffix}")
+    mixed.iloc[:, ::-1].to_csv(tmp_path / "rows.csv", index=False)
+    expected = model.predict_proba(mixed)
+    found = chances(path, mofn.read_table(tmp_path / "rows.csv"))
+    assert found == near(expected / expected.sum(axis=1, keepdims=True))
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(mofn.MofnError, match="damaged, or not a model of XGBoost or LightGBM"):
+        open_source(path)
+
+
 def test_a_rare_answer_is_a_class_and_a_lone_row_may_be_squeezed():
     rows = np.arange(4097)[:, None]
     found = chances(lambda x: (x % 2 + 2.0 * (x == 1)).squeeze(), rows)
@@ -132,7 +158,9 @@ def test_a_model_without_probabilities_gives_its_answers():
     machine = LinearSVC().fit(X, np.array(["c", "a", "b"])[Y])
     for given in (machine, machine.predict):
         model = opened(given, X)
-        assert np.take(model.classes, model(X).argmax(axis=1)).tolist() == list(machine.predict(X))
+        assert np.take(model.classes, model(model.own).argmax(axis=1)).tolist() == list(
+            machine.predict(X)
+        )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +169,7 @@ def test_a_model_without_probabilities_gives_its_answers():
 def test_several_labels_are_told_from_competing_classes(estimator):
     model = opened(estimator.fit(X, LABELS), X)
     assert model.multilabel
-    assert np.array_equal(model(X) > 0, estimator.predict(X))
+    assert np.array_equal(model(model.own) > 0, estimator.predict(X))
 
 
 def test_bare_logits_compete_unless_they_are_said_to_be_labels():
