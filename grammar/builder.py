@@ -1,4 +1,4 @@
-"""From the grammar's productions to formulas, statements and a base."""
+"""From the grammar's productions to formulas, statements, and the draft of a file."""
 
 from __future__ import annotations
 
@@ -6,51 +6,78 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lark import Token, Transformer, v_args
 
 from mofn.grammar.errors import ParseError
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.checks import StatementError, not_an_atom_of
-from mofn.kb.errors import MofnError, quoted, suggestion
+from mofn.kb.errors import MofnError, finite, quoted
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, connect, negation, threshold
 from mofn.kb.profile import Profile
-from mofn.kb.spelling import is_number, spell_key, spell_number, split_key
-from mofn.kb.statements import Comment, Note, Prefer, Require, Rule, Statement
-from mofn.kb.variables import GAP, Category, Input, Number, Output, Pairs, Variable, YesNo, finite
+from mofn.kb.spelling import Above, comparison_key, cut_parts, is_number, spell_key, spell_number
+from mofn.kb.statements import Comment, Decide, Note, Prefer, Require, Rule, Statement
+from mofn.kb.variables import GAP, OF_NUMBERS, Category, Input, Number, Output, Pairs, YesNo
 
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)
+IS_MISSING = f"={GAP}"  # a sign of its own, which tells `job=?` from `job="?"`
 
 _DECIMALS = re.compile(r",\d+\s*([,}#]|$)", re.MULTILINE)
+_PLAIN_MEMBER = re.compile(r"(?:(\d+)\*)?(~?)([^<>!=]+)([<>!]?=?)(.*)")
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _Members = tuple[Iterable[int], Iterable[Formula]]
-_Pair = tuple[str | None, float | None]  # a value or cut, or None for ?, and its prior
-_IS_MISSING = f"={GAP}"  # a sign of its own, which tells `job=?` from `job="?"`
+_Pair = tuple[Any, float | None]  # a value or cut, or None for ?, and its prior
+
+
+@dataclass
+class Include:
+    """Where another file's statements go."""
+
+    path: str
+    format = 3
+
+
+@dataclass(eq=False)
+class Draft:
+    """One text, read but not yet checked as a base. Places in it are offsets.
+
+    Attributes:
+        statements: each with the place where it starts.
+        first_use: the statement in which each atom is first written, by name, sign and value.
+        cuts: the same for the numbers that comparisons declare, by name and cut.
+        below: the names that stand before `<` or `<=`.
+    """
+
+    text: str
+    source: str
+    format: int = max(FORMATS)
+    statements: list[tuple[Statement | Include, int]] = field(default_factory=list)
+    first_use: dict[tuple[str, str, str], int] = field(default_factory=dict)
+    cuts: dict[tuple[str, float], int] = field(default_factory=dict)
+    below: set[str] = field(default_factory=set)
+
+    def error(self, reason: str, start: int, atom: str | None = None) -> ParseError:
+        """An error in the statement at `start`, pointing at the atom if it can be found."""
+        pattern = r"\S" if atom is None else rf"(?<![\w-]){re.escape(spell_key(atom))}(?![\w=>-])"
+        found = re.compile(pattern).search(self.text, start)
+        return ParseError.at(found.start() if found else start, self.text, self.source, reason)
 
 
 class _Entry(NamedTuple):
-    """An input with priors, as a declaration or a profile has it."""
+    """A variable with priors, as a declaration or a profile has it."""
 
     name: str
     sign: str
-    pairs: list[tuple[str, float | None]]
+    pairs: Pairs
     missing: list[float | None]
+    ordered: bool = False
 
     @classmethod
     def of(cls, name: str, sign: str, pairs: Sequence[_Pair]) -> _Entry:
         missing = [prior for key, prior in pairs if key is None]
         if len(missing) > 1:
             raise MofnError(f"{quoted(name)} lists ? twice.")
-        return cls(name, sign, [(key, prior) for key, prior in pairs if key is not None], missing)
-
-    def declared(self) -> Input:
-        missing = next((True if prior is None else prior for prior in self.missing), False)
-        if not self.sign:
-            return YesNo(self.name, self.pairs[0][1], missing=missing)
-        if self.sign == "=":
-            return Category(self.name, Pairs(self.pairs), missing=missing)
-        return Number(self.name, Pairs((float(cut), p) for cut, p in self.pairs), missing=missing)
+        return cls(name, sign, Pairs(pair for pair in pairs if pair[0] is not None), missing)
 
 
 class _Memo(dict[str, tuple[int, Formula]]):
@@ -66,91 +93,82 @@ class Builder(Transformer[Token, Any]):
     """Has one method for each production of rules.lark, which lark calls as it reduces it.
 
     Attributes:
-        start: where in the text the statement in hand begins.
+        draft: what has been read of the text in hand.
+        start: where in that text the statement in hand begins.
     """
 
     def begin(self, text: str, source: str, may_be_missing: Collection[str] = ()) -> None:
-        """Start on a text, in which these numbers are known to have the state `?`."""
-        self.start = 0
+        """Start on a text, in which these inputs are known to have the state `?`."""
+        self.draft, self.start = Draft(text, source), 0
         self._may_be_missing = may_be_missing
-        self._format = max(FORMATS)
-        self._text, self._source = text, source
-        self._start_of: dict[int, int] = {}
         self._said_anything = False
         self._spellings: dict[str, str] = {}
-        self._first_use: dict[tuple[str, str, str], int] = {}
         self._plain_members = _Memo(self._plain_member)
 
-    def error(self, reason: str, start: int, atom: str | None = None) -> ParseError:
-        """An error in the statement at `start`, pointing at the atom if it can be found."""
-        pattern = r"\S" if atom is None else rf"(?<![\w-]){re.escape(spell_key(atom))}(?![\w=>-])"
-        found = re.compile(pattern).search(self._text, start)
-        return ParseError.at(found.start() if found else start, self._text, self._source, reason)
+    def file(self, *_lines: None) -> Draft:
+        return self.draft
 
-    def _check_atoms(self, kb: KnowledgeBase) -> None:
-        """Hold each atom to the way it was written, which its key alone does not show."""
-        for (name, sign, value), start in self._first_use.items():
-            key = name + sign + value
-            variable = kb.variable_of(key)
-            if (variable.name, _sign(variable, key)) == (name, sign) if variable else not sign:
-                continue
-            if sign == _IS_MISSING and variable and variable.name == key and name in kb.variables:
-                reason = not_an_atom_of(kb.variables[name], key)
-            elif variable and (variable.name, key) == (name, name + _IS_MISSING):
-                reason = f"In {quoted(name)}, ? is " + (
-                    "the state of being missing, which takes no quotes."
-                    if variable.has_missing
-                    else 'an ordinary value, which is written "?".'
-                )
-            elif variable and (not sign or variable.name != key or name in kb.variables):
-                reason = f"Two different atoms would have the key {quoted(key)}; rename one."
-            elif name in kb.variables:
-                reason = not_an_atom_of(kb.variables[name], key)
-            else:
-                example = "at {...}" if sign == ">=" else "in {...}"
-                keyword = "output" if kb[key] else "input"
-                reason = f"{quoted(key)} needs a declaration, as in: {keyword} {name} {example}."
-                reason += suggestion(name, (known for known in kb.variables if "=" not in known))
-            raise self.error(reason, start, key)
-
-    def file(self, *lines: list[Statement]) -> KnowledgeBase:
-        try:
-            kb = KnowledgeBase(chain.from_iterable(lines))
-        except StatementError as error:
-            start = self._start_of.get(id(error.statement), 0)
-            raise self.error(str(error), start, error.atom) from None
-        self._check_atoms(kb)
-        return kb
-
-    def line(
-        self, said: list[Statement] | None, comment: Token | None, *rest: Token
-    ) -> list[Statement]:
-        self._start_of.update(dict.fromkeys(map(id, said or ()), self.start))
-        self.start = rest[-1].end_pos or 0
+    def line(self, said: list[Any] | None, comment: Token | None, *rest: Token) -> None:
         remark = None if comment is None else _comment(comment)
-        if not said:
-            return [] if said is not None and remark is None else [Comment(remark)]
-        self._said_anything = True
-        vars(said[-1])["comment"] = remark  # frozen, but nobody else has seen it yet
-        return [*(Comment(_comment(inner)) for inner in rest[:-1]), *said]
+        if said:
+            self._needs(max(statement.format for statement in said), "This")
+            self._said_anything = True
+            vars(said[-1])["comment"] = remark  # frozen, but nobody else has seen it yet
+            said = [*(Comment(_comment(inner)) for inner in rest[:-1]), *said]
+        elif said is None or remark is not None:
+            said = [Comment(remark)]
+        self.draft.statements += ((statement, self.start) for statement in said)
+        self.start = rest[-1].end_pos or 0
 
     def format(self, _keyword: Token, version: Token) -> list[Statement]:
         if self._said_anything:
             raise MofnError("The format statement must come first.")
         if float(version) not in FORMATS:
-            raise MofnError(f"This mofn reads formats 1 and 2, not {version}; upgrade mofn.")
-        self._format = int(float(version))
+            raise MofnError(f"This mofn reads formats 1 to 3, not {version}; upgrade mofn.")
+        self.draft.format = int(float(version))
         return []
 
-    def inputs(self, _keyword: Token, *entries: _Entry) -> list[Statement]:
-        return [entry.declared() for entry in entries]
+    def include(self, _keyword: Token, path: Token) -> list[Include]:
+        return [Include(self._unquoted(path))]
 
-    def profile(self, keyword: Token, weight: Token, *entries: _Entry) -> list[Statement]:
-        self._needs_format_2(keyword, "A profile")
+    def inputs(self, _keyword: Token, *variables: Input) -> list[Statement]:
+        return list(variables)
+
+    def declared(self, entry: _Entry, attributes: dict[str, Any] | None) -> Input:
+        missing = next((True if prior is None else prior for prior in entry.missing), False)
+        rest: dict[str, Any] = {"missing": missing, "attributes": attributes}
+        if entry.sign == "=":
+            return Category(entry.name, entry.pairs, ordered=entry.ordered, **rest)
+        if entry.sign:
+            return Number(entry.name, entry.pairs, **rest)
+        [(_, prior)] = entry.pairs
+        if prior is None and not OF_NUMBERS.isdisjoint(attributes or ()):
+            return Number(entry.name, (), **rest)
+        return YesNo(entry.name, prior, **rest)
+
+    def attributes(self, *pairs: tuple[str, Any]) -> dict[str, Any]:
+        return _distinct(pairs, "This lists an attribute twice.")
+
+    def attribute(self, name: str, value: Token | list[str] | None) -> tuple[str, Any]:
+        key = name.lower()
+        if not isinstance(value, Token):
+            if value is None and key in ("missing", "blank"):
+                raise MofnError(f"{key} needs a value, as in missing={{-9}} or blank=no.")
+            return key, value or True
+        text = self._unquoted(value)
+        if key in ("min", "max") and is_number(text):
+            return key, float(text)
+        return key, _TRUTHS.get(text.lower(), text) if key == "fixed" else text
+
+    def codes(self, *values: Token) -> list[str]:
+        return list(map(self._unquoted, values))
+
+    def profile(self, _keyword: Token, weight: Token, *entries: _Entry) -> list[Statement]:
+        self._needs(2, "A profile")
         priors: dict[str, Any] = {}
-        for name, sign, pairs, missing in entries:
-            stated = [(self._atom(name, sign, value), prior) for value, prior in pairs]
-            stated += ((self._atom(name, _IS_MISSING, ""), prior) for prior in missing)
+        for name, sign, pairs, missing, _ in entries:
+            stated = [(self._atom(name, *_written(sign, key)), prior) for key, prior in pairs]
+            stated += ((self._atom(name, IS_MISSING, ""), prior) for prior in missing)
             for literal, prior in stated:
                 if literal.atom in priors:
                     raise MofnError(f"This profile lists {quoted(literal.atom)} twice.")
@@ -165,37 +183,50 @@ class Builder(Transformer[Token, Any]):
     def category(self, name: str, *pairs: _Pair) -> _Entry:
         return _Entry.of(name, "=", pairs)
 
+    def ordered(self, name: str, *pairs: _Pair) -> _Entry:
+        return _Entry.of(name, "=", pairs)._replace(ordered=True)
+
     def number(self, name: str, *pairs: _Pair) -> _Entry:
         return _Entry.of(name, ">=", pairs)
 
     def valued(self, value: Token, prior: Token | None) -> _Pair:
         return self._unquoted(value), self._number(prior)
 
-    def cut(self, cut: Token, prior: Token | None) -> _Pair:
-        return spell_number(float(cut)), self._number(prior)
+    def cut(self, sign: Token | None, bound: Token, prior: Token | None) -> _Pair:
+        return _cut(sign or ">=", bound), self._number(prior)
 
     def missing(self, gap: Token, prior: Token | None) -> _Pair:
-        self._needs_format_2(gap, "The state ?")
+        self._needs(2, "The state ?", gap)
         return None, self._number(prior)
 
-    def output(self, _keyword: Token, name: str, *values: Token) -> list[Statement]:
-        return [Output(name, map(self._unquoted, values))]
+    def output(
+        self, _keyword: Token, entry: _Entry, attributes: dict[str, Any] | None
+    ) -> list[Statement]:
+        if entry.missing or any(prior is not None for _, prior in entry.pairs):
+            raise MofnError("The values of an output have no priors, and there is no state ?.")
+        return [Output(entry.name, entry.pairs, ordered=entry.ordered, attributes=attributes)]
 
     def rule(
         self,
         confidence: Token | None,
         head: Literal,
         arrow: Token,
-        body: Formula,
+        body: Formula | tuple[dict[str, int], Formula],
         notes: dict[str, Note] | None,
     ) -> list[Statement]:
-        number = self._number(confidence)
-        return [Rule(head.atom, body, number, biconditional=arrow.type == "IFF", notes=notes)]
+        steps, formula = (None, body) if isinstance(body, Formula) else body
+        number, is_iff = self._number(confidence), arrow.type == "IFF"
+        return [Rule(head.atom, formula, number, biconditional=is_iff, steps=steps, notes=notes)]
+
+    def ladder(self, *parts: Any) -> tuple[dict[str, int], Formula]:
+        steps = _distinct(parts[:-1], "This rule gives one value two Ms.")
+        return steps, self.threshold(Token("NUMBER", "1"), parts[-1])
+
+    def step(self, value: Token, m: Token) -> tuple[str, int]:
+        return self._unquoted(value), self._whole(m)
 
     def notes(self, *pairs: tuple[str, Note]) -> dict[str, Note]:
-        if len(dict(pairs)) < len(pairs):
-            raise MofnError("This rule has two notes with one key.")
-        return dict(pairs)
+        return _distinct(pairs, "This rule has two notes with one key.")
 
     def note(self, key: str, value: Token) -> tuple[str, Note]:
         if value in ("true", "false"):
@@ -209,6 +240,9 @@ class Builder(Transformer[Token, Any]):
 
     def require(self, _keyword: Token, body: Formula) -> list[Statement]:
         return [Require(body)]
+
+    def decide(self, _keyword: Token, atom: Literal, threshold: Token) -> list[Statement]:
+        return [Decide(atom.atom, float(threshold))]
 
     def query(self, formula: Formula) -> Formula:
         return formula
@@ -251,23 +285,22 @@ class Builder(Transformer[Token, Any]):
 
     def equals(self, name: str, value: Token) -> Literal:
         if value.type == "GAP":
-            return self._atom(name, _IS_MISSING, "")
+            return self._atom(name, IS_MISSING, "")
         return self._atom(name, "=", self._unquoted(value))
 
-    def at_least(self, name: str, cut: Token) -> Literal:
-        return self._atom(name, ">=", cut)
+    def compared(self, name: str, sign: Token, bound: Token) -> Literal:
+        return self._compared(name, ">" if sign == ">" else ">=", self._unquoted(bound))
 
-    def below(self, name: str, cut: str) -> Formula:
-        """A number that is missing reaches no cut, but nobody would say that it is below one."""
-        unreached = negation(self._atom(name, ">=", cut))
-        if name in self._may_be_missing:
-            return connect("&", [unreached, Literal(name + _IS_MISSING, False)])
-        return unreached
+    def below(self, name: str, bound: Token) -> Formula:
+        return self._unreached(name, ">=", self._unquoted(bound))
+
+    def at_most(self, name: str, bound: Token) -> Formula:
+        return self._unreached(name, ">", self._unquoted(bound))
 
     def below_minus(self, name: str, arrow: Token, cut: Token) -> Formula:
         if arrow != "<-" or arrow.end_pos != cut.start_pos or cut[0] in "+-":
             raise self._at(arrow, "Only a rule's head stands before <-; in a formula, use ->.")
-        return self.below(name, "-" + cut)
+        return self._unreached(name, ">=", "-" + cut)
 
     def is_not(self, name: str, value: Token) -> Formula:
         return negation(self.equals(name, value))
@@ -282,24 +315,40 @@ class Builder(Transformer[Token, Any]):
     def value(self, token: Token) -> Token:
         return token
 
-    def _plain_member(self, text: str) -> tuple[int, Formula]:
-        weight, _, literal = text.rpartition("*")
-        name, is_below, cut = literal.removeprefix("~").partition("<")
-        if is_below:
-            member = self.below(name, cut)
-        else:
-            member = self._atom(*split_key(name.replace("!=", "=")))
-        is_negated = literal.startswith("~") != ("!=" in name)
-        return int(weight or 1), negation(member) if is_negated else member
+    listed = value
 
-    def _needs_format_2(self, token: Token, what: str) -> None:
-        if self._format < 2:
-            raise self._at(token, f"{what} needs format 2, but the file says format 1.")
+    def _plain_member(self, text: str) -> tuple[int, Formula]:
+        weight, tilde, name, sign, value = _PLAIN_MEMBER.findall(text)[0]
+        if sign in ("<", "<="):
+            member = self._unreached(name, ">=" if sign == "<" else ">", value)
+        elif sign in (">", ">="):
+            member = self._compared(name, sign, value)
+        else:
+            member = self._atom(name, sign[-1:], value)
+        return int(weight or 1), negation(member) if bool(tilde) != (sign == "!=") else member
+
+    def _needs(self, version: int, what: str, token: Token | None = None) -> None:
+        if self.draft.format < version:
+            reason = f"{what} needs format {version}, but the file says format {self.draft.format}."
+            raise self._at(token, reason) if token else MofnError(reason)
+
+    def _compared(self, name: str, sign: str, bound: str) -> Literal:
+        if sign == ">":
+            self._needs(3, "A comparison with > or <=")
+        if is_number(bound):
+            self.draft.cuts.setdefault((name, _cut(sign, bound)), self.start)
+        return self._atom(name, sign, comparison_key("", "", bound))
+
+    def _unreached(self, name: str, sign: str, bound: str) -> Formula:
+        """A number that is missing reaches no cut, but nobody would say that it is below one."""
+        unreached = negation(self._compared(name, sign, bound))
+        self.draft.below.add(name)
+        if name in self._may_be_missing:
+            return connect("&", [unreached, Literal(name + IS_MISSING, False)])
+        return unreached
 
     def _atom(self, name: str, sign: str, value: str) -> Literal:
-        if sign == ">=":
-            value = spell_number(finite(float(value), "A cut"))
-        self._first_use.setdefault((name, sign, value), self.start)
+        self.draft.first_use.setdefault((name, sign, value), self.start)
         return Literal(name + sign + value)
 
     def _unquoted(self, token: Token) -> str:
@@ -317,7 +366,7 @@ class Builder(Transformer[Token, Any]):
         if (
             token is not None
             and token.isdigit()
-            and _DECIMALS.match(self._text, token.end_pos or 0)
+            and _DECIMALS.match(self.draft.text, token.end_pos or 0)
         ):
             raise self._at(token, "Write decimals with a point, as in 0.7; a comma separates.")
         return None if token is None else float(token)
@@ -328,13 +377,26 @@ class Builder(Transformer[Token, Any]):
         return int(token)
 
     def _at(self, token: Token, reason: str) -> ParseError:
-        return ParseError.at(token.start_pos or 0, self._text, self._source, reason)
+        return ParseError.at(token.start_pos or 0, self.draft.text, self.draft.source, reason)
 
 
-def _sign(variable: Variable, key: str) -> str:
-    if key == variable.missing_atom:
-        return _IS_MISSING
-    return "" if isinstance(variable, YesNo) else ">=" if isinstance(variable, Number) else "="
+def _cut(sign: str, bound: str) -> float:
+    number = finite(float(bound), "A cut")
+    return Above(number) if sign == ">" else number
+
+
+def _written(sign: str, key: Any) -> tuple[str, str]:
+    """The sign and the value of an entry's atom."""
+    if sign != ">=":
+        return sign, key
+    sign, bound = cut_parts(key)
+    return sign, spell_number(bound)
+
+
+def _distinct(pairs: Sequence[tuple[str, Any]], complaint: str) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise MofnError(complaint)
+    return dict(pairs)
 
 
 def _comment(token: Token) -> str:

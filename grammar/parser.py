@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from mofn.grammar.linking import linked, may_be_missing
 from mofn.grammar.syntax import parse
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import LimitError, MofnError
 from mofn.kb.files import StrPath, read_text
 from mofn.kb.formula import Formula, Literal
 from mofn.kb.limits import MAX_TEXT_BYTES
-from mofn.kb.variables import Number
 
 if TYPE_CHECKING:
     from sympy.logic.boolalg import Boolean
@@ -24,7 +24,7 @@ def load(path: StrPath) -> KnowledgeBase:
         path: the file, in UTF-8, UTF-16, UTF-32 or Windows-1252.
 
     Returns:
-        The base.
+        The base, with the statements of the files that it includes.
 
     Raises:
         MofnError: the file cannot be read. A `ParseError` gives the line and column.
@@ -36,7 +36,7 @@ def load(path: StrPath) -> KnowledgeBase:
         >>> mofn.load("flu.rules") == kb
         True
     """
-    return _parse_saved(read_text(path), str(path))
+    return _parse_saved(read_text(path), str(path), includes=True)
 
 
 def loads(text: str) -> KnowledgeBase:
@@ -49,7 +49,7 @@ def loads(text: str) -> KnowledgeBase:
         The base.
 
     Raises:
-        ParseError: with the line and column.
+        ParseError: with the line and column. `include` is refused, so that text reads no file.
 
     Example:
         >>> import mofn
@@ -60,29 +60,22 @@ def loads(text: str) -> KnowledgeBase:
         raise MofnError(f"loads takes text, not {type(text).__name__}; load reads a file.")
     if len(text) > MAX_TEXT_BYTES:
         raise LimitError(f"The text is larger than the limit of {MAX_TEXT_BYTES >> 20} MiB.")
-    return _parse_saved(text.replace("\r\n", "\n").replace("\r", "\n"), "<text>")
+    return _parse_saved(text.replace("\r\n", "\n").replace("\r", "\n"), "<text>", includes=False)
 
 
-def _parse_saved(text: str, source: str) -> KnowledgeBase:
+def _parse_saved(text: str, source: str, *, includes: bool) -> KnowledgeBase:
     if re.match(r'[\s\ufeff]*\{\s*"', text):
         from mofn.grammar.imports.json import from_json
 
         return from_json(text, source)
-    return parse_file(text, source)
+    return parse_file(text, source, includes=includes)
 
 
-def parse_file(text: str, source: str, *, fast: bool = True) -> KnowledgeBase:
+def parse_file(
+    text: str, source: str, *, includes: bool = True, fast: bool = True
+) -> KnowledgeBase:
     """A base from the text of a rule file; without `fast`, lists are read token by token."""
-    text = text.removeprefix("\ufeff").rstrip() + "\n"
-    kb: KnowledgeBase = parse(text, "file", source, fast)
-    # What `age<45` means depends on the declaration of age, which may stand after it.
-    if _may_be_missing(kb) and re.search(r"<\s*[-+]?[.\d]", text):
-        kb = parse(text, "file", source, fast, _may_be_missing(kb))
-    return kb
-
-
-def _may_be_missing(kb: KnowledgeBase) -> set[str]:
-    return {v.name for v in kb.input_variables if v.has_missing and isinstance(v, Number)}
+    return linked(text, source, includes, fast)
 
 
 def parse_formula(formula: str | Formula | Boolean | bool, kb: KnowledgeBase) -> Formula:
@@ -90,6 +83,7 @@ def parse_formula(formula: str | Formula | Boolean | bool, kb: KnowledgeBase) ->
     checked_base(kb)
     if isinstance(formula, str):
         if formula in kb:
-            return Literal(formula)
-        formula = parse(formula.replace("\n", " "), "query", "<formula>", True, _may_be_missing(kb))
+            return kb.formula(Literal(formula))
+        gaps = may_be_missing(kb.input_variables)
+        formula = parse(formula.replace("\n", " "), "query", "<formula>", True, gaps)
     return kb.formula(formula)

@@ -38,7 +38,7 @@ _PLAIN_WORDS = {
 }
 _HINTS = {
     r"<->|↔": "Put parentheses around a <-> that stands in a body or beside another.",
-    r"<=|≤|>(?!=)|≥|>=": "A number is tested only with >= or <, as in age>=45.",
+    r"[<>≤≥](?!-)": "A comparison has a name on its left and one bound, as in age>=45 & age<65.",
     r"[“”„‘’']": 'Names are quoted with plain double quotes (").',
     r'"': "Is a closing quote, or an operator, missing?",
     r"!": "Negation is written ~.",
@@ -109,7 +109,7 @@ def parse(
         except ParseError:
             raise
         except MofnError as error:
-            raise builder.error(str(error), builder.start) from None
+            raise builder.draft.error(str(error), builder.start) from None
         finally:
             builder.begin("", "")  # the parser is kept, but the text need not be
 

@@ -15,6 +15,7 @@ from mofn.kb import display, graph
 from mofn.kb.checks import (
     StatementError,
     check_bare_name,
+    check_decisions,
     index_profiles,
     index_rules,
     index_variables,
@@ -22,13 +23,13 @@ from mofn.kb.checks import (
 )
 from mofn.kb.errors import MofnError, counted, quoted, suggestion
 from mofn.kb.figures import figures_of, flagged_if_stale
-from mofn.kb.formula import Formula, Literal, atoms
+from mofn.kb.formula import Formula, Literal, atoms, connect, negation
 from mofn.kb.priors import Array
 from mofn.kb.profile import Profile, weights_of
 from mofn.kb.score import Score
 from mofn.kb.spelling import spell_formula, spell_name, spell_value, split_key
-from mofn.kb.statements import AboutAFormula, Constraint, Rule, Statement, as_formula
-from mofn.kb.variables import Input, Number, Output, Variable, YesNo, column_atoms
+from mofn.kb.statements import AboutAFormula, Constraint, Decide, Rule, Statement, as_formula
+from mofn.kb.variables import Category, Input, Output, Variable, YesNo, column_atoms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,7 @@ class KnowledgeBase:
     one head. Two bases are equal when their statements are, comments aside.
 
     Args:
-        statements: inputs, outputs, rules, constraints, profiles and comments, in any order.
+        statements: inputs, outputs, rules, constraints, decisions, profiles and comments.
 
     Raises:
         MofnError: the statements clash, use an undeclared value or cut, or form a cycle.
@@ -68,9 +69,14 @@ class KnowledgeBase:
         self._statements = flagged_if_stale(self._statements)
         self._variables, self._variable_of = index_variables(self._of_kind(Variable))
         self._rules_of = index_rules(self.rules, self._variables, self._variable_of)
+        check_decisions(self.decisions, self.rules, self._variable_of)
+        self._ordered_rules = {rule.key: rule for rule in self.rules if rule.steps}
+        self._expand_ordered_rules()
         self._adopt_bare_names()
         self._by_profile = index_profiles(self.profiles, self._variables, self._variable_of)
-        self._dependencies = graph.dependency_graph(self.rules, self._of_kind(Output))
+        self._dependencies = graph.dependency_graph(
+            list(chain.from_iterable(self._rules_of.values())), self.output_variables
+        )
         self._derived_layers = self._order()
         self._memo: dict[object, Any] = {}
 
@@ -88,6 +94,11 @@ class KnowledgeBase:
     def constraints(self) -> tuple[Constraint, ...]:
         """The `prefer` and `require` statements, in the order written."""
         return self._of_kind(Constraint)
+
+    @cached_property
+    def decisions(self) -> tuple[Decide, ...]:
+        """The `decide` statements, in the order written."""
+        return self._of_kind(Decide)
 
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
@@ -117,6 +128,12 @@ class KnowledgeBase:
         return tuple(v for v in self.input_variables if v.name in self._by_profile)
 
     @cached_property
+    def inputs_without_prior(self) -> tuple[str, ...]:
+        """The names of the inputs for which neither a declaration nor a profile states a prior."""
+        unlisted = (v for v in self.input_variables if v.name not in self._by_profile)
+        return tuple(variable.name for variable in unlisted if not variable.stated)
+
+    @cached_property
     def figures(self) -> Score | None:
         """What the opening comments say, as data; None if they say nothing or are out of date."""
         return figures_of(self._statements)
@@ -133,7 +150,8 @@ class KnowledgeBase:
 
     @cached_property
     def input_variables(self) -> tuple[Input, ...]:
-        return tuple(v for v in self._variables.values() if not isinstance(v, Output))
+        """The inputs, but for any number that has no cuts."""
+        return tuple(v for v in self._variables.values() if not isinstance(v, Output) and v.atoms)
 
     @cached_property
     def output_variables(self) -> tuple[Output, ...]:
@@ -168,7 +186,7 @@ class KnowledgeBase:
 
         Nodes have `layer` and `rules`; edges have `weight` and `sign` (1, -1, or 0 for both).
         """
-        return graph.rule_graph(self.layers, self._rules_of)
+        return graph.rule_graph(self.layers, self._rules_of, self._terms)
 
     @property
     def literal_count(self) -> int:
@@ -226,11 +244,11 @@ class KnowledgeBase:
             (
                 rule.key,
                 "<->" if rule.biconditional else "<-",
-                self.spell(rule.formula),
+                " ".join(rule.parts(self).body) if rule.steps else self.spell(rule.formula),
                 rule.confidence,
                 rule.m,
                 len(rule.weights),
-                depth[rule.key],
+                depth[self.keys_for(rule.key)[0]] - bool(rule.steps),
             )
             for rule in self.rules
         ]
@@ -243,12 +261,12 @@ class KnowledgeBase:
         return self._variable_of.get(atom)
 
     def keys_for(self, name: str | Symbol) -> tuple[str, ...]:
-        """The key of an atom, or the keys of all atoms of a variable."""
+        """The key of an atom, or the keys of the atoms behind a variable or a comparison."""
         text = str(name)
         if text in self._variables:
             return self._variables[text].atoms
         if text in self:
-            return (text,)
+            return self._terms(text)
         raise self.unknown(text)
 
     def formula(self, formula: Formula | Boolean | bool) -> Formula:
@@ -257,6 +275,9 @@ class KnowledgeBase:
         for atom in atoms(checked):
             if atom not in self:
                 raise self.unknown(atom)
+        if isinstance(checked, Literal):  # so that a lone literal is always one of `atoms`
+            either = connect("|", map(Literal, self._terms(checked.atom)))
+            return either if checked.positive else negation(either)
         return checked
 
     def unknown(self, key: str) -> MofnError:
@@ -274,20 +295,22 @@ class KnowledgeBase:
         variable = self._variable_of.get(key)
         if variable is None or key == variable.name:
             return ("" if positive else "~") + spell_name(key)
-        name, value = spell_name(variable.name), key[len(variable.name) :].partition("=")[2]
-        if key == variable.missing_atom or not isinstance(variable, Number):
-            value = value if key == variable.missing_atom else spell_value(value)
-            return f"{name}{'=' if positive else '!='}{value}"
+        name, (sign, value) = spell_name(variable.name), variable.split(key)
+        value = "" if key == variable.missing_atom else spell_value(value)
+        if sign[0] == "=":
+            return f"{name}{'' if positive else '!'}{sign}{value}"
         if positive or variable.has_missing:  # a missing number reaches no cut, yet is not below it
-            return f"{'' if positive else '~'}{name}>={value}"
-        return f"{name}<{value}"
+            return f"{'' if positive else '~'}{name}{sign}{value}"
+        return f"{name}{'<' if sign == '>=' else '<='}{value}"
 
     def __getitem__(self, head: str | Symbol) -> tuple[Rule, ...]:
+        if rule := self._ordered_rules.get(str(head)):
+            return (rule,)
         return tuple(rule for key in self.keys_for(head) for rule in self._rules_of.get(key, ()))
 
     def __contains__(self, item: object) -> bool:
         if isinstance(item, Rule):
-            return item in self._rules_of.get(item.key, ())
+            return item in (self._ordered_rules.get(item.key), *self._rules_of.get(item.key, ()))
         return str(item) in self._variable_of or str(item) in self._rules_of
 
     def __iter__(self) -> Iterator[Rule]:
@@ -329,6 +352,17 @@ class KnowledgeBase:
     def _of_kind(self, kind: Any) -> tuple[Any, ...]:
         return tuple(statement for statement in self._statements if isinstance(statement, kind))
 
+    def _terms(self, key: str) -> tuple[str, ...]:
+        variable = self._variable_of.get(key)
+        if isinstance(variable, Category | Output) and key in variable.comparisons:
+            return variable.terms(key)
+        return (key,)
+
+    def _expand_ordered_rules(self) -> None:
+        for output in (output for output in self.output_variables if output.ordered):
+            [rule] = self._rules_of.pop(output.name)
+            self._rules_of |= {part.key: [part] for part in rule.expanded(output)}
+
     def _adopt_bare_names(self) -> None:
         known = {*self._variable_of, *self._rules_of}
         for statement in self._of_kind(AboutAFormula):
@@ -342,7 +376,8 @@ class KnowledgeBase:
         layers = graph.derived_layers(self._dependencies)
         if layers is None:
             cycle = graph.a_cycle(self._dependencies)
-            culprit = next((rule for rule in self.rules if rule.key in cycle), None)
+            heads = self._whole_variables(cycle) & {*cycle, *self._ordered_rules}
+            culprit = next((rule for rule in self.rules if rule.key in heads), None)
             culprit = culprit or next(rule for rule in self.rules if cycle[0] in rule.atoms)
             path = " needs ".join(map(self.spell, cycle))
             raise StatementError(f"The rules form a cycle: {path}.", culprit)
@@ -358,7 +393,8 @@ class KnowledgeBase:
     def _whole_variables(self, keys: Iterable[str]) -> set[str]:
         keys = set(keys)
         names = {self._variable_of[key].name for key in keys if key in self._variable_of}
-        return keys.union(names, *(self._variables[name].atoms for name in names))
+        variables = [self._variables[name] for name in names]
+        return keys.union(names, *((*v.atoms, *v.comparisons) for v in variables))
 
 
 def checked_base(kb: object) -> KnowledgeBase:

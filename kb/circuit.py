@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.formula import Connective, Formula, Literal, Threshold, negation, normal_form
 from mofn.kb.statements import Constraint, Prefer, Rule
-from mofn.kb.variables import Output, Variable
+from mofn.kb.variables import Category, Number, Output, Variable
 
 
 class Kind(enum.Enum):
@@ -71,8 +71,11 @@ class Circuit:
 
     Attributes:
         nodes: the node of each atom, by key.
-        inputs, outputs: the groups of the input and output variables.
-        group_of: the group of each node that is an atom of a variable.
+        inputs, outputs: the groups of the inputs, and of the outputs whose values compete.
+        ladders: the groups of the ordered outputs' steps. These gates differ only in M and share
+            one draw of chance, so each group's variable is a number that stands for that noisy
+            count. The output's values are hard gates over the steps, and are in no group.
+        group_of: the group of each node that is in one.
         gates: by node, in an order in which they can be evaluated. A head with several rules is
             a hard 1-of-N gate over one gate a rule.
         requirements: the nodes that must be true.
@@ -84,19 +87,26 @@ class Circuit:
         self.nodes: dict[str, int] = {}
         self.inputs: list[Group] = []
         self.outputs: list[Group] = []
+        self.ladders: list[Group] = []
         self.group_of: dict[int, Group] = {}
         self.gates: dict[int, Gate] = {}
         self.requirements: list[int] = []
         self.preferences: list[tuple[float, int]] = []
+        ordered = (v for v in kb.variables.values() if isinstance(v, Category | Output))
+        self._compared = {key: variable for variable in ordered for key in variable.comparisons}
         for variable in kb.input_variables:
             self.inputs.append(self._add_group(variable))
             self.size += len(variable.atoms)
         self.input_size = self.size
         for head in kb.atoms[self.input_size :]:
             output = kb.variable_of(head)
-            if not isinstance(output, Output):
+            if head in self.nodes:
+                continue
+            if not isinstance(output, Output) or (output.ordered and head not in self._compared):
                 self.nodes[head] = self._add_head(kb[head])
-            elif head not in self.nodes:
+            elif output.ordered:
+                self._add_ladder(output, [kb[step][0] for step in output.steps])
+            else:
                 self._add_output(output, [kb[atom] for atom in output.atoms])
         for constraint in kb.constraints:
             node = self._add_formula(constraint.formula, constraint)
@@ -107,27 +117,27 @@ class Circuit:
 
     def with_formula(self, formula: Formula) -> tuple[Circuit, int]:
         """A circuit that also computes a formula over the base's atoms, and the formula's node."""
-        if isinstance(formula, Literal) and formula.positive:
+        if isinstance(formula, Literal) and formula.positive and formula.atom in self.nodes:
             return self, self.nodes[formula.atom]
         extended = object.__new__(Circuit)
         vars(extended).update(vars(self), gates=dict(self.gates))
         return extended, extended._add_formula(formula, None)
 
     def cone(self, nodes: Iterable[int]) -> list[int]:
-        """These nodes and all that they need, in order; an output's values need each other."""
+        """These nodes and all that they need, in order; the gates of a group need each other."""
         needed: set[int] = set()
         waiting = set(nodes)
         while waiting:
             node = waiting.pop()
             needed.add(node)
             if gate := self.gates.get(node):
-                rivals = self.group_of[node].nodes if gate.kind is Kind.SCORE else ()
+                rivals = self.group_of[node].nodes if node in self.group_of else ()
                 waiting |= {*gate.sources.tolist(), *rivals} - needed
         return sorted(needed)
 
-    def _add_group(self, variable: Variable) -> Group:
+    def _add_group(self, variable: Variable, keys: Sequence[str] = ()) -> Group:
         group = Group(variable, range(self.size, self.size + len(variable.atoms)))
-        self.nodes.update(zip(variable.atoms, group.nodes, strict=True))
+        self.nodes.update(zip(keys or variable.atoms, group.nodes, strict=True))
         self.group_of.update(dict.fromkeys(group.nodes, group))
         return group
 
@@ -149,6 +159,15 @@ class Circuit:
         for weights, m, rule in bodies:
             self._add_gate(Kind.SCORE, weights, m, rule)
 
+    def _add_ladder(self, output: Output, rules: Sequence[Rule]) -> None:
+        weights, m = self._linear(rules[0].normal, rules[0])
+        count = Number(output.name, range(1, len(rules) + 1))
+        self.ladders.append(self._add_group(count, output.steps))
+        first = self.gates[self._add_gate(_kind(rules[0]), weights, m, rules[0])]
+        for node, rule in zip(self.ladders[-1].nodes[1:], rules[1:], strict=True):
+            self.gates[node] = replace(first, node=node, m=m + rule.m - rules[0].m, origin=rule)
+            self.size += 1
+
     def _add_formula(self, formula: Formula, origin: Rule | Constraint | None) -> int:
         kind, body = Kind.HARD, None
         if isinstance(formula, Connective) and formula.operator in ("->", "<->"):
@@ -163,12 +182,16 @@ class Circuit:
         weights: dict[int, int] = {}
         m = body.m
         for member, weight in zip(body.members, body.weights, strict=True):
-            if isinstance(member, Literal):
-                node, positive = self.nodes[member.atom], member.positive
-            else:
+            if not isinstance(member, Literal):
                 positive = not (isinstance(member, Connective) and member.operator == "~")
-                node = self._add_formula(member if positive else negation(member), origin)
-            weights[node] = weights.get(node, 0) + (weight if positive else -weight)
+                nodes = [self._add_formula(member if positive else negation(member), origin)]
+            elif variable := self._compared.get(member.atom):  # at most one of its terms holds
+                nodes = [self.nodes[atom] for atom in variable.terms(member.atom)]
+                positive = member.positive
+            else:
+                nodes, positive = [self.nodes[member.atom]], member.positive
+            for node in nodes:
+                weights[node] = weights.get(node, 0) + (weight if positive else -weight)
             m -= 0 if positive else weight
         return {node: weight for node, weight in weights.items() if weight}, m
 

@@ -1,6 +1,7 @@
 """The errors and warnings that a user can cause, and help with wording them."""
 
 import difflib
+import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -64,3 +65,13 @@ def check_positive(number: object, name: str) -> None:
     """Refuse an option that is not a number above 0."""
     if not (isinstance(number, Real) and float(number) > 0):
         raise MofnError(f"{name} must be a number above 0, not {quoted(number)}.")
+
+
+def finite(number: object, what: str) -> float:
+    """A number as a float; anything else, nan and inf included, is refused."""
+    try:
+        if isinstance(number, Real) and math.isfinite(number):
+            return float(number)
+    except OverflowError:
+        raise LimitError(f"{what} is too large for a floating-point number.") from None
+    raise MofnError(f"{what} must be a finite number, not {quoted(number)}.")

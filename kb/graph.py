@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,19 +15,22 @@ from mofn.kb.variables import Output
 if TYPE_CHECKING:
     Graph = nx.DiGraph[str]
 
+Terms = Callable[[str], Sequence[str]]  # the atoms that a key stands for
 
-def dependency_graph(rules: Sequence[Rule], outputs: Iterable[Output]) -> Graph:
+
+def dependency_graph(rules: Sequence[Rule], outputs: Sequence[Output]) -> Graph:
     """The graph among the derived atoms; inputs, which hold most edges, cannot affect the order.
 
     An output's values compete, so each depends on whatever any of their rules uses.
     """
-    rivals = {atom: output.atoms for output in outputs for atom in output.atoms}
+    rivals = {atom: o.atoms for o in outputs if not o.ordered for atom in o.atoms}
     heads_of = [rivals.get(rule.key, (rule.key,)) for rule in rules]
-    derived = dict.fromkeys(chain(*heads_of, rivals))
+    derived: dict[str, Sequence[str]] = {key: (key,) for key in chain(*heads_of, rivals)}
     graph: Graph = nx.DiGraph()
     graph.add_nodes_from(derived)
+    derived |= {key: o.terms(key) or o.steps for o in outputs for key in o.comparisons}
     for rule, heads in zip(rules, heads_of, strict=True):
-        used = filter(derived.__contains__, rule.atoms)
+        used = chain.from_iterable(filter(None, map(derived.get, rule.atoms)))
         graph.add_edges_from((atom, head) for atom in used for head in heads)
     return graph
 
@@ -60,7 +63,9 @@ def with_ancestors(dependencies: Graph, atoms: Iterable[str]) -> set[str]:
     return {atom for layer in layers for atom in layer}
 
 
-def rule_graph(layers: Sequence[Sequence[str]], rules: Mapping[str, Sequence[Rule]]) -> Graph:
+def rule_graph(
+    layers: Sequence[Sequence[str]], rules: Mapping[str, Sequence[Rule]], terms: Terms
+) -> Graph:
     """Every atom as a node with its `layer` and `rules`, and an edge to each head that uses it.
 
     An edge has the `weight` of the heaviest member that the atom stands in, and a `sign`:
@@ -74,7 +79,7 @@ def rule_graph(layers: Sequence[Sequence[str]], rules: Mapping[str, Sequence[Rul
         edges: dict[str, dict[str, int]] = {}
         for rule in its_rules:
             for member, weight in zip(rule.normal.members, rule.weights, strict=True):
-                for atom, sign in _signs(member, 1):
+                for atom, sign in ((a, s) for key, s in _signs(member, 1) for a in terms(key)):
                     edge = edges.setdefault(atom, {"sign": sign, "weight": weight})
                     edge["sign"] = sign if sign == edge["sign"] else 0
                     edge["weight"] = max(weight, edge["weight"])

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.errors import MofnError, finite, quoted
 from mofn.kb.priors import Array, complete, state_distribution
 from mofn.kb.protocol import Parts, Record, Statement, Vocabulary
 from mofn.kb.spelling import braced, spell_key, spell_name, spell_number
-from mofn.kb.variables import Input, checked_prior, finite
+from mofn.kb.variables import Input, checked_prior
 
 _LONGEST_PIECE = 92  # an input that fits on an indented line is kept on one
 

@@ -40,7 +40,8 @@ def _checked(kb: KnowledgeBase, names: Mapping[Any, Any]) -> dict[str, str]:
         raise MofnError(f"names must be a dict from old names to new ones, not {quoted(names)}.")
     taken = {*kb.variables, *kb.atoms} - set(map(str, names.keys()))
     for old, new in names.items():
-        if kb.variable_of(kb.keys_for(old)[0]):
+        kb.keys_for(old)  # which refuses an unknown name
+        if str(old) in kb.variables or kb.variable_of(str(old)):
             raise MofnError(
                 f"{quoted(old)} is an input or an output, which tables are matched by. Only the "
                 "other heads of rules can be renamed."

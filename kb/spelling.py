@@ -1,9 +1,11 @@
 """How names, numbers and formulas are spelled, in files and in messages alike."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from typing import Self
 
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, Threshold
 
@@ -13,6 +15,35 @@ _KEYWORD = re.compile("and|false|not|of|or|true", re.IGNORECASE)
 _BINDING = {"<->": 1, "->": 2, "|": 3, "&": 4, "~": 5}
 _PLAIN_ASCII = re.compile(r"\w[\w.?/+%']*(-[\w.?/+%']+)*", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+class Above(float):
+    """The cut of `x>38`. Its value is the next float, so that `x >= cut` tests any kind of cut."""
+
+    def __new__(cls, bound: float) -> Self:
+        return super().__new__(cls, math.nextafter(bound, math.inf))
+
+    def __getnewargs__(self) -> tuple[float]:
+        return (cut_parts(self)[1],)
+
+    def __repr__(self) -> str:
+        return spell_cut(self)
+
+
+def cut_parts(cut: float) -> tuple[str, float]:
+    """The sign and the number with which a cut is written."""
+    return (">", math.nextafter(cut, -math.inf) + 0.0) if isinstance(cut, Above) else (">=", cut)
+
+
+def spell_cut(cut: float) -> str:
+    """A cut as it is declared: `45` or `>38`."""
+    sign, bound = cut_parts(cut)
+    return sign * (sign == ">") + spell_number(bound)
+
+
+def comparison_key(name: str, sign: str, bound: str) -> str:
+    """The key of `name>=bound` or `name>bound`, with a number in its shortest form."""
+    return name + sign + (spell_number(float(bound)) if is_number(bound) else bound)
 
 
 def spell_number(number: float) -> str:
@@ -36,18 +67,23 @@ def spell_value(value: str) -> str:
 
 
 def split_key(key: str) -> tuple[str, str, str]:
-    """Split `age>=45` or `season=winter` at whichever sign comes first; `fever` has none."""
+    """Split `age>=45`, `season=winter` or `temp>38` at its sign; `fever` has none."""
     name, sign, value = key.partition("=")
-    return (name[:-1], ">=", value) if sign and name.endswith(">") else (name, sign, value)
+    if sign:
+        return (name[:-1], ">=", value) if name.endswith(">") else (name, sign, value)
+    name, sign, value = key.rpartition(">")
+    is_comparison = name and (is_number(value) or (_is_plain(name) and _is_plain(value)))
+    return (name, sign, value) if is_comparison else (key, "", "")
 
 
-def spell_key(key: Literal | str) -> str:
+def spell_key(key: Literal | str, *, strict_cuts: bool = True) -> str:
     """An atom or a literal as it would be written, where no base is at hand to say what it is.
 
     `~age>=45` stays as it is: only a base knows whether that is the same as `age<45`.
+    Without `strict_cuts`, `temp>38` is a mere name, as before format 3.
     """
     atom, positive = key if isinstance(key, Literal) else (key, True)
-    name, sign, value = split_key(atom)
+    name, sign, value = split_key(atom) if strict_cuts or "=" in atom else (atom, "", "")
     if sign == "=":
         value = value if value == "?" else spell_value(value)
         return spell_name(name) + ("=" if positive else "!=") + value
@@ -62,10 +98,10 @@ def spell_string(text: str) -> str:
     )
 
 
-def braced(entries: Iterable[str]) -> list[str]:
+def braced(entries: Iterable[str], brackets: str = "{}") -> list[str]:
     """`{a, b}` as pieces to be joined by spaces."""
     *others, last = list(entries) or [""]
-    return _around("{", [*(entry + "," for entry in others), last], "}")
+    return _around(brackets[0], [*(entry + "," for entry in others), last], brackets[1])
 
 
 def spell_formula(formula: Formula, spell_atom: Speller = spell_key) -> str:
@@ -102,8 +138,9 @@ def _with_below(conjuncts: list[list[str]]) -> list[list[str]]:
     joined = conjuncts[:1]
     for conjunct in conjuncts[1:]:
         name, last = conjunct[0].removesuffix("!=?"), joined[-1][0]
-        if name != conjunct[0] and last.startswith(lead := f"~{name}>="):
-            joined[-1] = [f"{name}<{last.removeprefix(lead)}"]
+        if name != conjunct[0] and last.startswith(lead := f"~{name}>"):
+            bound = last.removeprefix(lead)
+            joined[-1] = [f"{name}<{bound[1:]}" if bound[0] == "=" else f"{name}<={bound}"]
         else:
             joined.append(conjunct)
     return joined

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from mofn.kb import formula as formulas
 from mofn.kb.display import code_html
-from mofn.kb.errors import LimitError, MofnError, quoted
+from mofn.kb.errors import LimitError, MofnError, finite, quoted
 from mofn.kb.formula import Formula, Literal, Threshold
 from mofn.kb.limits import MAX_CONFIDENCE
 from mofn.kb.protocol import Note as Note
 from mofn.kb.protocol import Parts, Record, Vocabulary, lead_and_body
 from mofn.kb.protocol import Statement as Statement
-from mofn.kb.spelling import Speller, formula_pieces, spell_key
-from mofn.kb.variables import finite
+from mofn.kb.spelling import Speller, braced, formula_pieces, spell_key, spell_number, spell_value
+from mofn.kb.variables import Output
 
 if TYPE_CHECKING:
     from sympy import Symbol
     from sympy.logic.boolalg import Boolean
+
+_ROUNDING = 1e-12
 
 
 def as_formula(formula: Formula | Boolean | bool) -> Formula:
@@ -41,7 +43,21 @@ class _NoBase:
     variable_of = staticmethod(lambda _atom: None)
 
 
-class AboutAFormula(Statement):
+class _OnALine(Statement):
+    """A statement that is shown as its line of a rule file."""
+
+    def __str__(self) -> str:
+        lead, body = lead_and_body(self, _NoBase())
+        return " ".join([lead, *body])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+    def _repr_html_(self) -> str:
+        return code_html(str(self))
+
+
+class AboutAFormula(_OnALine):
     """A statement whose body is a formula."""
 
     formula: Formula
@@ -71,16 +87,6 @@ class AboutAFormula(Statement):
     def __getstate__(self) -> dict[str, Any]:
         return {key: item for key, item in vars(self).items() if key not in ("atoms", "normal")}
 
-    def __str__(self) -> str:
-        lead, body = lead_and_body(self, _NoBase())
-        return " ".join([lead, *body])
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self}>"
-
-    def _repr_html_(self) -> str:
-        return code_html(str(self))
-
 
 @dataclass(frozen=True, init=False, repr=False)
 class Rule(AboutAFormula, kind="rule"):
@@ -92,6 +98,8 @@ class Rule(AboutAFormula, kind="rule"):
         confidence: the log-odds that each unit of the count adds; not a probability. Without
             one the rule is hard: it fires exactly when its body holds.
         biconditional: whether this is the head's only rule, `<->`, or one of its reasons, `<-`.
+        steps: where the head is an ordered output, the M of each value but the first. They
+            replace the body's own M.
         notes: measurements, by name. They never change inference.
         comment: a remark to write beside it.
 
@@ -110,6 +118,7 @@ class Rule(AboutAFormula, kind="rule"):
     biconditional: bool
     _notes: tuple[tuple[str, Note], ...]
     comment: str | None = field(compare=False)
+    _steps: tuple[tuple[str, int], ...] = ()
 
     def __init__(
         self,
@@ -118,6 +127,7 @@ class Rule(AboutAFormula, kind="rule"):
         confidence: float | None = None,
         *,
         biconditional: bool = True,
+        steps: Mapping[Any, int] | None = None,
         notes: Mapping[str, Note] | None = None,
         comment: str | None = None,
     ) -> None:
@@ -129,6 +139,31 @@ class Rule(AboutAFormula, kind="rule"):
             _notes=tuple((str(key), _checked_note(note)) for key, note in (notes or {}).items()),
             comment=comment,
         )
+        if steps:
+            rising = _checked_steps(steps)
+            formula = replace(formulas.normal_form(self.formula), m=rising[0][1])
+            vars(self).update(_steps=rising, formula=formula)
+
+    @property
+    def steps(self) -> dict[str, int]:
+        """For the rule of an ordered output, the M of each value but the first; else empty."""
+        return dict(self._steps)
+
+    @property
+    def format(self) -> int:
+        return 3 if self._steps else 1
+
+    def expanded(self, output: Output) -> list[Rule]:
+        """An ordered output's rule as ordinary ones: one for each step, then for each value."""
+        rules = [
+            self.replace(head=key, body=replace(self.normal, m=m), steps=None)
+            for key, (_, m) in zip(output.steps, self._steps, strict=True)
+        ]
+        for place, key in enumerate(output.atoms):
+            sides = [Literal(step) for step in output.steps[max(place - 1, 0) : place]]
+            sides += (Literal(step, False) for step in output.steps[place : place + 1])
+            rules.append(Rule(key, formulas.connect("&", sides)))
+        return rules
 
     @cached_property
     def normal(self) -> Threshold:
@@ -177,6 +212,9 @@ class Rule(AboutAFormula, kind="rule"):
 
     def parts(self, base: Vocabulary) -> Parts:
         body = formula_pieces(self.formula, base.spell, in_rule=True)
+        if self._steps:
+            *steps, last = braced(f"{spell_value(value)}: {m}" for value, m in self._steps)
+            body = [*steps, last + body[0].removeprefix(str(self.m)), *body[1:]]
         return Parts(base.spell(self.key), self._arrow, body, str(self.confidence or ""))
 
     @property
@@ -184,12 +222,13 @@ class Rule(AboutAFormula, kind="rule"):
         return "<->" if self.biconditional else "<-"
 
     def _arguments(self) -> dict[str, Any]:
-        names = ("confidence", "biconditional", "notes", "comment")
+        names = ("confidence", "biconditional", "steps", "notes", "comment")
         return {"head": self.key, "body": self.formula} | {n: getattr(self, n) for n in names}
 
     def _fields(self) -> dict[str, Any]:
         lead = {"head": self.key, "arrow": self._arrow, "confidence": self.confidence}
-        return {**lead, **super()._fields(), "notes": self.notes}
+        steps = {"steps": self.steps} if self._steps else {}
+        return {**lead, **steps, **super()._fields(), "notes": self.notes}
 
     @classmethod
     def _read(cls, record: Record, comment: str | None) -> Self:
@@ -200,6 +239,7 @@ class Rule(AboutAFormula, kind="rule"):
             formulas.from_json(record.take("body")),
             record.take("confidence"),
             biconditional=arrow == "<->",
+            steps={v: formulas.json_integer(m) for v, m in record.take("steps", dict, {}).items()},
             notes=record.take("notes", dict, {}),
             comment=comment,
         )
@@ -274,6 +314,65 @@ class Require(AboutAFormula, kind="require"):
         return cls(formulas.from_json(record.take("body")), comment=comment)
 
 
+@dataclass(frozen=True, init=False, repr=False)
+class Decide(_OnALine, kind="decide"):
+    """`decide atom at threshold` chooses the atom from that probability up.
+
+    It changes decisions and the hard reading, and no probability.
+
+    Args:
+        atom: a value of a two-valued output, a step of an ordered one, or a yes/no conclusion.
+            No rule may read it.
+        threshold: a probability between 0 and 1.
+        comment: a remark to write beside it.
+
+    Example:
+        >>> print(Decide("outcome=injury", 0.1))
+        decide outcome=injury at 0.1
+    """
+
+    keyword, template = "decide", "decide {name} at {number}"
+
+    key: str
+    threshold: float
+    comment: str | None = field(compare=False)
+
+    def __init__(self, atom: str | Symbol, threshold: float, *, comment: str | None = None) -> None:
+        threshold = finite(threshold, "The threshold of a decision")
+        if not 0 < threshold < 1:
+            raise MofnError(f"A decision's threshold must lie between 0 and 1, not {threshold:g}.")
+        vars(self).update(key=_head_key(atom), threshold=threshold, comment=comment)
+
+    def holds(self, probability: Any) -> Any:
+        """Whether the atom is chosen at this probability, or at each of an array of them."""
+        return probability >= self.threshold * (1 - _ROUNDING)
+
+    @property
+    def format(self) -> int:
+        return 3
+
+    @property
+    def subject(self) -> str:
+        return self.key
+
+    @property
+    def atoms(self) -> tuple[str, ...]:
+        return (self.key,)
+
+    def renamed(self, new_key: Callable[[str], str]) -> Self:
+        return self.replace(atom=new_key(self.key))
+
+    def parts(self, base: Vocabulary) -> Parts:
+        return Parts(base.spell(self.key), number=spell_number(self.threshold))
+
+    def _fields(self) -> dict[str, Any]:
+        return {"atom": self.key, "threshold": self.threshold}
+
+    @classmethod
+    def _read(cls, record: Record, comment: str | None) -> Self:
+        return cls(record.take("atom", str), record.take("threshold"), comment=comment)
+
+
 @dataclass(frozen=True)
 class Comment(Statement, kind="comment"):
     """A line for the reader, or a blank line if there is no text.
@@ -333,6 +432,15 @@ def _checked_confidence(confidence: object) -> float:
     if checked <= 0:
         raise MofnError(f"A confidence must be above 0, not {checked:g}.")
     return checked
+
+
+def _checked_steps(steps: Mapping[Any, int]) -> tuple[tuple[str, int], ...]:
+    if not hasattr(steps, "items"):
+        raise MofnError(f"steps must be a dict from values to their M, not {quoted(steps)}.")
+    by_m = {formulas.checked_m(m): str(value) for value, m in steps.items()}
+    if len(by_m) < len(steps):
+        raise MofnError("Each value of an ordered output needs a higher M than the one before.")
+    return tuple((by_m[m], m) for m in sorted(by_m))
 
 
 def _checked_note(note: object) -> Note:

@@ -15,25 +15,37 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from numbers import Real
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mofn.kb import spelling
+from mofn.kb.attributes import NONE, Attributes, Given
 from mofn.kb.errors import LimitError, MofnError, quoted
+from mofn.kb.errors import finite as finite
 from mofn.kb.limits import MAX_VALUES
 from mofn.kb.protocol import Parts, Record, Statement, Vocabulary, checked_field
-from mofn.kb.spelling import braced, spell_name, spell_number, spell_value
+from mofn.kb.spelling import (
+    Above,
+    braced,
+    cut_parts,
+    spell_cut,
+    spell_name,
+    spell_number,
+    spell_value,
+)
 
 OTHER = "*"
 GAP = "?"
 SUM_TOLERANCE = 0.02 + 1e-9
+OF_NUMBERS = frozenset(["unit", "min", "max"])  # attributes that make a bare name a number
 
 # The fields that a variable may have in JSON, in their order there.
 _OWN_FIELDS: dict[str, type] = {"name": str, "values": list, "cuts": list, "priors": list}
 _OWN_FIELDS |= dict.fromkeys(["prior", "missing"], object)
+_OWN_FIELDS |= {"ordered": bool, "attributes": dict}
 
 _Key = TypeVar("_Key")
 
@@ -48,8 +60,10 @@ class Pairs(list[Any]):
 @dataclass(frozen=True)
 class _Declared(Statement):
     keyword, template = "input", "input {name}{colon} {number} {body}"
+    _allowed: ClassVar[tuple[str, ...]]  # the attributes that this kind may have
 
     name: str
+    attributes: Attributes = field(default=NONE, init=False, repr=False)
     has_missing: bool = field(default=False, init=False, repr=False)
     missing_prior: float | None = field(default=None, init=False, repr=False)
 
@@ -60,7 +74,23 @@ class _Declared(Statement):
 
     @property
     def format(self) -> int:
-        return 2 if self.has_missing else 1
+        return 3 if self.attributes != NONE else 2 if self.has_missing else 1
+
+    @property
+    def comparisons(self) -> Mapping[str, int]:
+        """Where values are ordered: for each `x>=v` and `x>v`, the first in which it holds."""
+        return {}
+
+    def with_attributes(self, **attributes: Any) -> Self:
+        """The same variable with these attributes added to its own."""
+        return self.replace(attributes=self.attributes.said | attributes)
+
+    def split(self, key: str) -> tuple[str, str]:
+        """The sign and the value or cut in one of its keys. The sign of "missing" is `=?`."""
+        rest = key[len(self.name) :]
+        if key == self.missing_atom or not rest:
+            return rest, ""
+        return (">=", rest[2:]) if rest.startswith(">=") else (rest[0], rest[1:])
 
     @property
     def subject(self) -> str:
@@ -73,6 +103,13 @@ class _Declared(Statement):
         return {atom: prior for atom, prior in pairs if prior is not None}
 
     def parts(self, base: Vocabulary) -> Parts:
+        parts = self._declaration()
+        if not (attributes := self.attributes.pieces()):
+            return parts
+        *others, last = parts.body or [""]  # a line cannot break between the two lists
+        return parts._replace(body=[*others, f"{last} {attributes[0]}".lstrip(), *attributes[1:]])
+
+    def _declaration(self) -> Parts:
         listing = self.listing(dict.fromkeys(self.atoms) | self.stated)
         return Parts(spell_name(self.name), body=listing)
 
@@ -93,8 +130,8 @@ class _Declared(Statement):
 
     def _fields(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in _OWN_FIELDS if hasattr(self, key)}
-        own = {key: list(item) if isinstance(item, tuple) else item for key, item in own.items()}
-        return {key: item for key, item in own.items() if item is not False}
+        own = {key: _as_json(item) for key, item in own.items()}
+        return {key: item for key, item in own.items() if item is not False and item != {}}
 
     def _arguments(self) -> dict[str, Any]:
         return _paired(super()._arguments())
@@ -107,6 +144,10 @@ class _Declared(Statement):
         for value in own.get("values", ()):
             checked_field(value, str, "A value")
         return cls(**_paired(own | {"comment": comment}))
+
+    def _declare_attributes(self, given: Given) -> None:
+        if given and given != NONE:
+            vars(self).update(attributes=Attributes.of(self.name, given, self._allowed))
 
     def _declare_missing(self, missing: bool | float) -> None:
         if isinstance(missing, bool | np.bool_):
@@ -143,27 +184,41 @@ class _Declared(Statement):
             raise MofnError(f"The priors of {quoted(self.name)} add up to {total:.4g}, over 1.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class YesNo(_Declared, kind="yes/no"):
     """A yes/no input. Its states are no, yes.
 
     Args:
         prior: the probability of yes; 0.5 if none is given.
         missing: True, or its prior, adds the state "recorded as missing".
+        attributes: a dict with any of `label`, `missing` (codes), `blank` ("no") and `fixed`.
 
     Example:
         >>> YesNo("smoker", 0.25, missing=0.125).distribution
         array([0.625, 0.25 , 0.125])
     """
 
-    prior: float | None = None
-    missing: bool | float = field(default=False, compare=False, kw_only=True)
-    comment: str | None = field(default=None, compare=False, repr=False, kw_only=True)
+    _allowed = ("label", "missing", "blank", "fixed")
 
-    def __post_init__(self) -> None:
-        vars(self).update(name=str(self.name), prior=checked_prior(self.prior, self.name))
-        self._declare_missing(self.missing)
+    prior: float | None = None
+    missing: bool | float = field(default=False, compare=False)
+    comment: str | None = field(default=None, compare=False, repr=False)
+
+    def __init__(
+        self,
+        name: str,
+        prior: float | None = None,
+        *,
+        missing: bool | float = False,
+        attributes: Given = None,
+        comment: str | None = None,
+    ) -> None:
+        vars(self).update(name=str(name), prior=checked_prior(prior, name), comment=comment)
+        self._declare_missing(missing)
+        self._declare_attributes(attributes)
         self._check_room_for_missing([self.prior])
+        if self.has_missing and self.attributes.blank:
+            raise MofnError(f"A blank in {quoted(name)} cannot be both a no and the state ?.")
 
     @property
     def atoms(self) -> tuple[str, ...]:
@@ -182,9 +237,9 @@ class YesNo(_Declared, kind="yes/no"):
         prior = 0.5 if self.prior is None else self.prior
         return np.array([1 - prior, prior])
 
-    def parts(self, base: Vocabulary) -> Parts:
+    def _declaration(self) -> Parts:
         if self.has_missing or self.prior is None:
-            return super().parts(base)
+            return super()._declaration()
         return Parts(spell_name(self.name), number=spell_number(self.prior))
 
     def listing(self, priors: Mapping[str, float | None]) -> list[str]:
@@ -200,12 +255,54 @@ class YesNo(_Declared, kind="yes/no"):
 @dataclass(frozen=True, init=False)
 class _Valued(_Declared):
     values: tuple[str, ...]
-    comment: str | None = field(compare=False, repr=False)
+    ordered: bool = field(default=False, repr=False)
+    comment: str | None = field(default=None, compare=False, repr=False)
 
-    def _declare(self, name: str, values: Iterable[object], comment: str | None) -> None:
+    def _declare(
+        self, name: str, values: Iterable[object], ordered: bool, comment: str | None
+    ) -> None:
         texts = tuple(map(str, values))
         _check_distinct(name, texts, "value")
-        vars(self).update(name=str(name), values=texts, comment=comment)
+        vars(self).update(name=str(name), values=texts, ordered=bool(ordered), comment=comment)
+        if ordered and (len(texts) < 2 or OTHER in texts):
+            raise MofnError(f"To be ordered, {quoted(name)} needs two values or more, and no *.")
+        if ordered and len(self._written) < 2 * len(texts):
+            raise MofnError(f"Two values of {quoted(name)} are alike after > or >=; rename one.")
+
+    @property
+    def format(self) -> int:
+        return 3 if self.ordered else super().format
+
+    @cached_property
+    def comparisons(self) -> Mapping[str, int]:
+        return {key: place + (sign == ">") for key, (sign, place) in self._written.items()}
+
+    @cached_property
+    def steps(self) -> tuple[str, ...]:
+        """The key `name>=value` for each ordered value but the first."""
+        return tuple(key for key, (sign, at) in self._written.items() if sign == ">=" and at)
+
+    def terms(self, key: str) -> tuple[str, ...]:
+        """The atoms whose sum is one of its comparisons."""
+        return self.atoms[self.comparisons[key] : len(self.values)]
+
+    def split(self, key: str) -> tuple[str, str]:
+        sign, place = self._written.get(key, ("", 0))
+        return (sign, self.values[place]) if sign else super().split(key)
+
+    def _declaration(self) -> Parts:
+        parts = super()._declaration()
+        signs = len(self.steps)
+        return parts._replace(
+            body=[*(p[:-1] + " <" for p in parts.body[:signs]), *parts.body[signs:]]
+        )
+
+    @cached_property
+    def _written(self) -> dict[str, tuple[str, int]]:
+        """The sign of each comparison, and the place of the value that it names."""
+        values = enumerate(self.values if self.ordered else ())
+        key = spelling.comparison_key
+        return {key(self.name, s, value): (s, at) for at, value in values for s in (">=", ">")}
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
@@ -228,13 +325,17 @@ class Category(_Valued, kind="category"):
     Args:
         values: a list, or a dict with their priors. Those without one share what remains.
         missing: True, or its prior, adds the state "recorded as missing".
+        ordered: whether the values rise, so that rules may compare them, as in `rating>=fair`.
+        attributes: a dict with any of `label`, `unit`, `missing` (codes) and `fixed`.
 
     Example:
         >>> Category("season", {"winter": 0.25, "*": None}).distribution
         array([0.25, 0.75])
     """
 
-    priors: tuple[float | None, ...]
+    _allowed = ("label", "unit", "missing", "fixed")
+
+    priors: tuple[float | None, ...] = ()
     missing: bool | float = field(default=False, compare=False)
 
     def __init__(
@@ -243,10 +344,13 @@ class Category(_Valued, kind="category"):
         values: Mapping[str, float | None] | Iterable[str],
         *,
         missing: bool | float = False,
+        ordered: bool = False,
+        attributes: Given = None,
         comment: str | None = None,
     ) -> None:
         keys, priors = _keys_and_priors(name, values)
-        self._declare(name, keys, comment)
+        self._declare(name, keys, ordered, comment)
+        self._declare_attributes(attributes)
         self._declare_missing(missing)
         vars(self).update(priors=priors)
         if self.has_missing and GAP in self.values:
@@ -266,11 +370,15 @@ class Category(_Valued, kind="category"):
 
 @dataclass(frozen=True, init=False)
 class Output(_Valued, kind="output"):
-    """A conclusion that takes exactly one value; the rules for its values compete.
+    """A conclusion that takes exactly one value.
+
+    The rules for its values compete. If they are ordered, it has one rule with `steps` instead.
 
     Args:
         name: that of the column that it predicts.
         values: its classes. Read hard, the first of those that tie wins.
+        ordered: whether the values rise. If all are numbers, the output is then numeric.
+        attributes: a dict with any of `label` and `unit`.
         comment: a remark to write beside it.
 
     Example:
@@ -280,9 +388,30 @@ class Output(_Valued, kind="output"):
     """
 
     keyword, template = "output", "output {name} {body}"
+    _allowed = ("label", "unit")
 
-    def __init__(self, name: str, values: Iterable[str], *, comment: str | None = None) -> None:
-        self._declare(name, _keys_and_priors(name, values)[0], comment)
+    def __init__(
+        self,
+        name: str,
+        values: Iterable[str],
+        *,
+        ordered: bool = False,
+        attributes: Given = None,
+        comment: str | None = None,
+    ) -> None:
+        self._declare(name, _keys_and_priors(name, values)[0], ordered, comment)
+        self._declare_attributes(attributes)
+
+    @property
+    def numbers(self) -> tuple[float, ...] | None:
+        """The values of a numeric output; None for any other."""
+        is_numeric = self.ordered and all(map(spelling.is_number, self.values))
+        return tuple(map(float, self.values)) if is_numeric else None
+
+    def terms(self, key: str) -> tuple[str, ...]:
+        """Its steps are atoms themselves."""
+        first = self.comparisons[key]
+        return self.steps[first - 1 : first] if first else self.atoms
 
 
 @dataclass(frozen=True, init=False)
@@ -290,13 +419,17 @@ class Number(_Declared, kind="number"):
     """A numeric input, seen through cuts. In state k exactly the k lowest cuts are reached.
 
     Args:
-        cuts: a list, or a dict with the priors P(number >= cut).
+        cuts: a list, or a dict with the priors P(number >= cut). `">38"` is a strict cut.
         missing: True, or its prior, adds the state "recorded as missing", which reaches no cut.
+        attributes: a dict with any of `label`, `unit`, `min`, `max`, `missing` (codes) and `fixed`.
+            A number with a unit or a range may have no cuts; it then has no atoms.
 
     Example:
         >>> Number("age", {30: 0.75, 45: 0.5}).distribution
         array([0.25, 0.25, 0.5 ])
     """
+
+    _allowed = ("label", "unit", "min", "max", "missing", "fixed")
 
     cuts: tuple[float, ...]
     priors: tuple[float | None, ...]
@@ -306,28 +439,59 @@ class Number(_Declared, kind="number"):
     def __init__(
         self,
         name: str,
-        cuts: Mapping[float, float | None] | Iterable[float],
+        cuts: Mapping[Any, float | None] | Iterable[float | str],
         *,
         missing: bool | float = False,
+        attributes: Given = None,
         comment: str | None = None,
     ) -> None:
         keys, priors = _keys_and_priors(name, cuts)
-        numbers = tuple(finite(cut, f"A cut of {quoted(name)}") for cut in keys)
-        _check_distinct(name, tuple(map(spell_number, numbers)), "cut")
+        numbers = tuple(_checked_cut(cut, name) for cut in keys)
         vars(self).update(name=str(name), cuts=numbers, priors=priors, comment=comment)
         self._declare_missing(missing)
+        self._declare_attributes(attributes)
+        if numbers or OF_NUMBERS.isdisjoint(self.attributes.said):
+            _check_distinct(name, tuple(map(spell_number, numbers)), "cut")
         self._check_room_for_missing(priors)
         given = sorted((cut, p) for cut, p in zip(numbers, priors, strict=True) if p is not None)
         for (low, low_prior), (high, high_prior) in pairwise(given):
             if high_prior > low_prior:
                 raise MofnError(
                     f"The priors of {quoted(name)} are P(number >= cut), so they cannot rise from "
-                    f"{low_prior} at {spell_number(low)} to {high_prior} at {spell_number(high)}."
+                    f"{low_prior} at {spell_cut(low)} to {high_prior} at {spell_cut(high)}."
                 )
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
-        return self._with_missing_atom(f"{self.name}>={spell_number(cut)}" for cut in self.cuts)
+        keys = [f"{self.name}{sign}{spell_number(at)}" for sign, at in map(cut_parts, self.cuts)]
+        return self._with_missing_atom(keys) if keys else ()
+
+    @property
+    def format(self) -> int:
+        return 3 if any(isinstance(cut, Above) for cut in self.cuts) else super().format
+
+    def reached(self, numbers: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each number (column) reaches each cut (row)."""
+        bounds = in_precision_of(numbers, [cut_parts(cut)[1] for cut in self.cuts])[:, None]
+        reached: NDArray[np.bool_] = numbers >= bounds
+        if strict := [place for place, cut in enumerate(self.cuts) if isinstance(cut, Above)]:
+            reached[strict] = numbers > bounds[strict]
+        return reached
+
+    def is_outside(self, numbers: Any) -> Any:
+        """Whether a number, or each of an array, lies outside the declared range."""
+        low, high = self.attributes.min, self.attributes.max
+        ends = [-math.inf if low is None else low, math.inf if high is None else high]
+        low, high = ends if isinstance(numbers, float) else in_precision_of(numbers, ends)
+        return (numbers < low) | (numbers > high)
+
+    def with_cuts(self, cuts: Iterable[float]) -> Number:
+        """The same number with these cuts too. They get no prior, and so split an interval's."""
+        if not (new := dict.fromkeys(set(cuts).difference(self.cuts))):
+            return self
+        return self.replace(
+            cuts=dict(sorted([*zip(self.cuts, self.priors, strict=True), *new.items()]))
+        )
 
     @property
     def truth(self) -> NDArray[np.bool_]:
@@ -341,20 +505,49 @@ class Number(_Declared, kind="number"):
 
     @property
     def _listed(self) -> tuple[str, Iterable[str]]:
-        return "at", map(spell_number, self.cuts)
+        return "at", map(spell_cut, self.cuts)
+
+    def _declaration(self) -> Parts:
+        return (
+            super()._declaration()
+            if self.cuts
+            else YesNo(self.name, missing=self.missing)._declaration()
+        )
 
 
 Input = YesNo | Category | Number
 Variable = Input | Output
 
 
-def with_priors(variable: Input, priors: Iterable[float]) -> Input:
+def with_priors(variable: Input, priors: Iterable[float | None]) -> Input:
     """The same input with these priors, one for each of its atoms."""
-    own = [float(prior) for prior in priors]
-    missing = own.pop() if variable.has_missing else False
-    if isinstance(variable, YesNo):
-        return variable.replace(prior=own[0], missing=missing)
-    return variable.replace(**_paired(variable._fields() | {"priors": own, "missing": missing}))
+    own = [None if prior is None else float(prior) for prior in priors]
+    missing = own.pop() if variable.has_missing and own else None
+    fields: dict[str, Any] = {"prior": own[0]} if isinstance(variable, YesNo) else {"priors": own}
+    fields["missing"] = variable.has_missing if missing is None else missing
+    return variable.replace(**_paired(variable._fields() | fields))
+
+
+def in_precision_of(numbers: NDArray[Any], marks: Sequence[float]) -> NDArray[Any]:
+    """Numbers to compare these with. A float32 1.6 is meant as 1.6, though it lies beside it."""
+    with np.errstate(over="ignore"):
+        return np.array(marks, numbers.dtype if numbers.dtype.kind == "f" else np.float64)
+
+
+def _checked_cut(cut: object, name: str) -> float:
+    what = f"A cut of {quoted(name)}"
+    if isinstance(cut, str) and cut[:1] == ">" and spelling.is_number(cut[1:]):
+        cut = Above(float(cut[1:]))
+    number = finite(cut, what)
+    return cut if isinstance(cut, Above) else number
+
+
+def _as_json(item: object) -> Any:
+    if isinstance(item, Attributes):
+        return {key: _as_json(value) for key, value in item.said.items()}
+    if isinstance(item, tuple):
+        return [spell_cut(each) if isinstance(each, Above) else each for each in item]
+    return item
 
 
 def _paired(fields: dict[str, Any]) -> dict[str, Any]:
@@ -375,16 +568,6 @@ def _identity(size: int) -> NDArray[np.bool_]:
 
 def _with_prior(text: str, prior: float | None) -> str:
     return text if prior is None else f"{text}: {spell_number(prior)}"
-
-
-def finite(number: object, what: str) -> float:
-    """A number as a float; anything else, nan and inf included, is refused."""
-    try:
-        if isinstance(number, Real) and math.isfinite(number):
-            return float(number)
-    except OverflowError:
-        raise LimitError(f"{what} is too large for a floating-point number.") from None
-    raise MofnError(f"{what} must be a finite number, not {quoted(number)}.")
 
 
 def _keys_and_priors(

@@ -12,6 +12,7 @@ import numpy as np
 
 from mofn import Category, KnowledgeBase, Number, Output, Prefer, Profile, Require, Rule, YesNo
 from mofn.kb.formula import FALSE, TRUE, Literal, Threshold, connect, negation, threshold
+from mofn.kb.statements import Decide
 
 AWKWARD_NAMES = [
     *["petal width (cm)", "2x", "F01-F02", "größe", "E", "lambda", "of", 'a"b', "bruises?"],
@@ -54,8 +55,15 @@ def random_base(
     awkward=False,
     profiles=False,
     gaps=False,
+    format3=False,
+    ordered=False,
+    decide=False,
 ):
-    """A small base over the whole language. Constraints may make it impossible."""
+    """A small base over the whole language. Constraints may make it impossible.
+
+    `format3` adds strict cuts, ordered inputs and attributes, `ordered` makes sure of an ordered
+    output, and `decide` sets thresholds on the conclusions that no rule reads.
+    """
     rng = random.Random(seed)
     count = inputs + heads + 1
     names = rng.sample(AWKWARD_NAMES, count) if awkward else [f"v{i}" for i in range(count)]
@@ -66,10 +74,13 @@ def random_base(
     statements = [_random_input(rng, names.pop(), values()) for _ in range(inputs)]
     if gaps:
         statements = [_with_gap(rng, v) if rng.random() < 0.6 else v for v in statements]
-    atoms = [atom for variable in statements for atom in variable.atoms]
+    if format3:
+        statements = [_in_format_3(rng, variable) for variable in statements]
+    atoms = [key for variable in statements for key in [*variable.atoms, *comparisons(variable)]]
     if profiles:
         statements += _random_profiles(rng, statements)
     output_at = rng.randrange(1, heads + 1) if outputs and heads and rng.random() < 0.6 else None
+    output_at = output_at or (heads if ordered else None)
 
     def body():
         return random_formula(rng, atoms + atoms[-2:], depth)
@@ -87,7 +98,17 @@ def random_base(
                 for _ in range(rng.randint(1, 3))
             ]
         atoms.append(head)
-        if position == output_at:
+        if position == output_at and ordered:
+            grades = rng.choice([values(), ["-1", "2.50", "7", "30"]])
+            output = Output(names.pop(), grades, ordered=True)
+            members = [random_formula(rng, atoms, rng.choice([0, 0, 1])) for _ in range(4)]
+            count = threshold(1, members, [rng.choice([1, 1, 2]) for _ in members])
+            ms = sorted(rng.sample(range(6), len(grades) - 1))
+            steps = dict(zip(grades[1:], ms, strict=True))
+            c = confidence() if rng.random() < 0.75 else None
+            statements += [output, Rule(output.name, count, c, steps=steps)]
+            atoms += [*comparisons(output), *output.atoms]
+        elif position == output_at:
             output = Output(names.pop(), values())
             ruled = [atom for atom in output.atoms if rng.random() < 0.8]
             rules = [Rule(atom, body(), rng.choice([1.0, confidence()])) for atom in ruled]
@@ -98,7 +119,55 @@ def random_base(
             Prefer(round(rng.uniform(-2, 3), 2), body()) for _ in range(rng.randint(0, 2))
         ]
         statements += [Require(body()) for _ in range(rng.choice([0, 0, 1, 2]))]
-    return KnowledgeBase(statements)
+    return KnowledgeBase(statements + (_random_decisions(rng, statements) if decide else []))
+
+
+def _in_format_3(rng, variable):
+    own = {"label": rng.choice(AWKWARD_NAMES), "fixed": True, "missing": [-9, "n.d."]}
+    changes = {}
+    if isinstance(variable, Number):
+        bounds = [(cut, rng.random() < 0.5) for cut in variable.cuts]
+        priors = list(variable.priors)
+        if rng.random() < 0.4:  # both x>=c and x>c
+            bounds[-1:] = [(bounds[-1][0], False), (bounds[-1][0], True)]
+            priors.append(priors[-1] / 2)
+        cuts = [f">{bound}" if is_strict else bound for bound, is_strict in bounds]
+        changes = {"cuts": dict(zip(cuts, priors, strict=True))}
+        own |= {"unit": "mmol/L", "min": -5, "max": 99.5}
+    elif isinstance(variable, Category):
+        changes = {"ordered": "*" not in variable.values and rng.random() < 0.8}
+    elif not variable.missing:
+        own["blank"] = "no"
+    return variable.replace(**changes, attributes={k: own[k] for k in own if rng.random() < 0.3})
+
+
+def _random_decisions(rng, statements):
+    rules = [statement for statement in statements if isinstance(statement, Rule)]
+    read = {atom for rule in rules for atom in rule.atoms}
+    outputs = [statement for statement in statements if isinstance(statement, Output)]
+    owned = {key for output in outputs for key in (output.name, *output.atoms)}
+    keys = [key for key in dict.fromkeys(r.key for r in rules) if key not in read | owned]
+    for output in (o for o in outputs if read.isdisjoint([*o.atoms, *comparisons(o)])):
+        if len(output.values) == 2:
+            keys.append(rng.choice([*output.atoms, *_steps(output)]))
+        else:
+            keys += [step for step in _steps(output) if rng.random() < 0.6]
+    return [Decide(key, rng.choice([0.03, 0.1, 0.3, 0.55, 0.8, 0.97])) for key in keys]
+
+
+def comparisons(variable):
+    """For ordered values, each key such as `x>=v` with the values in which it holds."""
+    values = variable.values if getattr(variable, "ordered", False) else ()
+    short = {"2.50": "2.5", "1e3": "1000"}
+    return {
+        variable.name + sign + short.get(value, value): values[place + (sign == ">") :]
+        for place, value in enumerate(values)
+        for sign in (">=", ">")
+    }
+
+
+def _steps(output):
+    return list(comparisons(output))[2::2]
 
 
 def _random_input(rng, name, values):
@@ -152,20 +221,26 @@ def states(variable):
         left = 1 - gap - sum(prior or 0 for prior in variable.priors)
         priors = [left / variable.priors.count(None) if p is None else p for p in variable.priors]
         found = [
-            (value, prior, {atom: atom == own for atom in atoms})
+            (value, prior, {atom: atom == own for atom in atoms} | _compared(variable, value))
             for value, prior, own in zip(variable.values, priors, atoms, strict=True)
         ]
     else:
-        cuts = dict(zip(atoms, variable.cuts, strict=True))
+        written = [atom.removeprefix(variable.name + ">") for atom in atoms]
+        cuts = [(float(text.lstrip("=")), text[0] != "=") for text in written]
         reached = [1 - gap, *variable.priors, 0]
-        found = [
-            (value, reached[i] - reached[i + 1], {atom: value >= cut for atom, cut in cuts.items()})
-            for i, value in enumerate([variable.cuts[0] - 1, *variable.cuts])
-        ]
+        found = []
+        for i, value in enumerate([cuts[0][0] - 1, *(c + 0.25 * strict for c, strict in cuts)]):
+            truths = [value > cut if strict else value >= cut for cut, strict in cuts]
+            truth = dict(zip(atoms, truths, strict=True))
+            found.append((value, reached[i] - reached[i + 1], truth))
     if not gap:
         return found
-    found.append(("?", gap, dict.fromkeys(atoms, False)))
+    found.append(("?", gap, dict.fromkeys(found[0][2], False)))
     return [(v, p, truth | {f"{variable.name}=?": v == "?"}) for v, p, truth in found]
+
+
+def _compared(variable, value):
+    return {key: value in values for key, values in comparisons(variable).items()}
 
 
 def states_within(variable, profile):
@@ -255,7 +330,7 @@ def firing(rule, world, hard):
 
 def worlds(kb, evidence=None, *, hard=False):
     """Every possible world as (the raw inputs, the truth of each atom, its unnormalised weight)."""
-    evidence = evidence or {}
+    evidence, derived = evidence or {}, kb.atoms[len(kb.layers[0]) :]
     lifts = [(p.weight, [_lifts(kb, v, p) for v in kb.input_variables]) for p in kb.profiles]
     options = (_weighted_states(kb, variable, evidence) for variable in kb.input_variables)
     for choice in itertools.product(*options):
@@ -267,8 +342,8 @@ def worlds(kb, evidence=None, *, hard=False):
                 share * math.prod(lift[state[0]] for lift, state in zip(own, choice, strict=True))
                 for share, own in lifts
             )
-        for full, chance in _derive(kb, world, kb.atoms[len(world) :], hard):
-            if all(full[a] == evidence[a] for a in kb.atoms[len(world) :] if a in evidence):
+        for full, chance in _derive(kb, world, derived, hard):
+            if all(full[a] == evidence[a] for a in derived if a in evidence):
                 total = weight * chance * math.prod(_factor(c, full) for c in kb.constraints)
                 if total > 0:
                     yield row, full, total
@@ -320,9 +395,51 @@ def _derive(kb, world, atoms, hard):
         yield world, 1.0
         return
     output = kb.variable_of(atoms[0])
+    keys = atoms[:1] if output is None else [*output.atoms, *_steps(output)]
+    thresholds = {d.key: d.threshold for d in kb.decisions if hard and d.key in keys}
+    options = _options(kb, atoms[0], world, hard and not thresholds)
+    if thresholds:
+        options = [(_decided(options, thresholds, output), 1.0)]
+    for update, chance in options:
+        if chance > 0:
+            for full, rest in _derive(kb, world | update, atoms, hard):
+                yield full, chance * rest
+
+
+def _decided(options, thresholds, output):
+    """The outcome that the thresholds choose, by the probabilities of all."""
+
+    def taken(key):
+        return sum(p for truth, p in options if truth[key]) >= thresholds.get(key, 0.5)
+
+    if len(options) == 2:
+        [key] = thresholds
+        return next(truth for truth, _ in options if truth[key] == taken(key))
+    steps, grade = _steps(output), 0
+    for place, step in enumerate(steps):
+        below = [key for key in steps[:place] if key in thresholds][-1:]
+        if taken(step) and (step in thresholds or all(map(taken, below))):
+            grade = place + 1
+    return options[grade][0]
+
+
+def _options(kb, atom, world, hard):
+    """Each outcome of a head or an output, as (the truth of its keys, its probability)."""
+    output = kb.variable_of(atom)
     if output is None:
-        silent = math.prod(1 - firing(rule, world, hard) for rule in kb[atoms[0]])
-        options = [({atoms[0]: True}, 1 - silent), ({atoms[0]: False}, silent)]
+        silent = math.prod(1 - firing(rule, world, hard) for rule in kb[atom])
+        options = [({atom: True}, 1 - silent), ({atom: False}, silent)]
+    elif output.ordered:
+        [rule] = (rule for rule in kb.rules if rule.key == output.name)
+        count, c = excess(rule.formula, world) + rule.formula.m, None if hard else rule.confidence
+        margins = [count - rule.steps[value] + 0.5 for value in output.values[1:]]
+        reached = [1, *(1 / (1 + math.exp(-c * x)) if c else float(x > 0) for x in margins), 0]
+        options = [
+            ({a: a == own for a in output.atoms} | _compared(output, value), above - beyond)
+            for own, value, (above, beyond) in zip(
+                output.atoms, output.values, itertools.pairwise(reached), strict=True
+            )
+        ]
     else:
         scores = [
             sum(rule.confidence * (excess(rule.formula, world) + 0.5) for rule in kb[atom])
@@ -336,7 +453,4 @@ def _derive(kb, world, atoms, hard):
             ({atom: atom == winner for atom in output.atoms}, odd / sum(odds))
             for winner, odd in zip(output.atoms, odds, strict=True)
         ]
-    for update, chance in options:
-        if chance > 0:
-            for full, rest in _derive(kb, world | update, atoms, hard):
-                yield full, chance * rest
+    return options

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -25,6 +26,15 @@ class UndeclaredValueError(MofnError):
     """A category was given a value that it does not list. A table goes on without it."""
 
 
+class OutOfRangeError(UndeclaredValueError):
+    """A number lies outside its declared range."""
+
+
+def as_text(cell: object) -> object:
+    """Bytes as the text that they hold, since some readers of tables give text so."""
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell
+
+
 def spelled_as_code(cell: str) -> str:
     """As `spelled`, but 3.1 and 3.10 stay apart, as two versions or diagnoses would."""
     zeros = _LAST_ZEROS.fullmatch(cell.strip())
@@ -33,14 +43,14 @@ def spelled_as_code(cell: str) -> str:
 
 def is_missing(cell: object) -> bool:
     """Whether a value stands for unknown: blank, `?`, `NA`, None, NaN and the like."""
-    return fold(str(cell)) in MISSING
+    return fold(str(as_text(cell))) in MISSING
 
 
 def as_number(cell: object) -> float | None:
     """The finite number that a value spells (`70%` is 0.7), if any."""
     if isinstance(cell, bool | np.bool_):
         return None
-    text = str(cell).strip().translate(TYPEWRITER)
+    text = str(as_text(cell)).strip().translate(TYPEWRITER)
     digits = text.removesuffix("%").rstrip()
     if not is_number(digits) or len(digits.lower().partition("e")[2]) > 6:
         return None
@@ -70,7 +80,7 @@ def as_confidence(cell: object, name: str) -> float:
     """Yes as 1, no as 0, a confidence as itself, and NaN for unknown."""
     if isinstance(cell, Real) and cell <= 1 and not cell < 0:
         return float(cell)
-    text = fold(str(cell))
+    text = fold(str(as_text(cell)))
     if text in MISSING:
         return math.nan
     number = 1.0 if text in YES | TICKS else 0.0 if text in NO else as_number(cell)
@@ -84,17 +94,30 @@ def as_confidence(cell: object, name: str) -> float:
 def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
     """The confidence of each of a variable's atoms, given its raw value; NaN if that is unknown.
 
-    A gap is not unknown to a variable that has the state "recorded as missing": it is that state.
+    Raises:
+        UndeclaredValueError: the declaration rules the value out.
     """
-    values = _recorded_values(variable, cell)
-    return with_missing_atom(values) if variable.has_missing else values
+    codes = variable.attributes.missing
+    is_code = codes and spelled(as_text(cell)) in spelled_codes(codes)
+    return with_gaps(variable, _recorded_values(variable, None if is_code else cell))
 
 
-def with_missing_atom(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The confidences (atoms, ...) with that of `?` below them, which holds where they are NaN.
+@lru_cache(maxsize=4096)
+def spelled_codes(codes: tuple[str, ...]) -> frozenset[str]:
+    """An input's codes for a missing value, as `spelled`."""
+    return frozenset(map(spelled, codes))
 
-    A fraction is evidence on its own atom alone, and leaves `?` open.
+
+def with_gaps(variable: Variable, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The confidences (atoms, ...) once the gaps, which come as NaN, are read as declared.
+
+    A gap may be a no, or the state `?`, whose atom is then added. A fraction is evidence on its own
+    atom alone, and leaves `?` open.
     """
+    if variable.attributes.blank:
+        return np.nan_to_num(values)
+    if not variable.has_missing:
+        return values
     is_gap, is_fraction = np.isnan(values[:1]), (values[:1] > 0) & (values[:1] < 1)
     return np.concatenate([np.where(is_gap, 0.0, values), np.where(is_fraction, np.nan, is_gap)])
 
@@ -105,18 +128,23 @@ def _recorded_values(variable: Variable, cell: object) -> NDArray[np.float64]:
     if isinstance(variable, Number):
         number = as_number(cell)
         if number is not None:
+            if variable.is_outside(number):
+                valid = variable.attributes.range
+                raise OutOfRangeError(
+                    f"{quoted(variable.name)} takes a number {valid}, not {quoted(cell)}."
+                )
             return np.array([number >= cut for cut in variable.cuts], np.float64)
         if not is_missing(cell):
             raise MofnError(f"{quoted(variable.name)} takes a number, not {quoted(cell)}.")
     elif (index := value_index(variable, cell)) is not None:
         return np.asarray(np.arange(len(variable.values)) == index, np.float64)
-    return np.full(len(variable.atoms) - variable.has_missing, np.nan)
+    return np.full(max(len(variable.atoms) - variable.has_missing, 0), np.nan)
 
 
 def value_index(variable: Category | Output, cell: object) -> int | None:
     """Which value a cell names; None if unknown. A declared `none` or `NA` is a value."""
     exact, loose = value_indices(variable.values)
-    cell = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+    cell = as_text(cell)
     if isinstance(cell, str):
         if (index := exact.get(cell, exact.get(cell.strip()))) is not None:
             return index

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,8 @@ def _yes_no_with_missing(kb: KnowledgeBase) -> list[int]:
 @once_per_base
 def _yes_no_nodes(kb: KnowledgeBase) -> dict[str, int]:
     groups = (group for group in circuit_of(kb).inputs if len(group.nodes) == 1)
-    return {g.variable.name: g.nodes[0] for g in groups if isinstance(g.variable, YesNo)}
+    plain = (group for group in groups if not group.variable.attributes.missing)
+    return {g.variable.name: g.nodes[0] for g in plain if isinstance(g.variable, YesNo)}
 
 
 def same_value(kb: KnowledgeBase, name: str, first: object, second: object) -> bool:
@@ -137,10 +139,11 @@ def _atom_confidences(kb: KnowledgeBase, name: str, value: object) -> list[tuple
     """What one fact states, atom by atom; nothing if its value is unknown."""
     variable = kb.variables.get(name)
     pairs: Iterable[tuple[str, float]]
-    if variable is None or isinstance(variable, YesNo):
-        pairs = [(name, confidence := as_confidence(value, name))]
-        if variable and variable.missing_atom and confidence != confidence:
-            pairs = [(name, 0.0), (variable.missing_atom, 1.0)]
+    if variable is None:
+        pairs = _atom_or_comparison(kb, name, as_confidence(value, name))
+    elif isinstance(variable, YesNo):  # `mark_recorded` says the rest, unless the facts do
+        pairs = zip(variable.atoms, atom_values(variable, value).tolist(), strict=True)
+        pairs = [(atom, p) for atom, p in pairs if atom == name or p == 1]
     elif hasattr(value, "items") and not isinstance(variable, Number):  # a dict or a Series
         pairs = _value_confidences(variable, dict(value.items())).items()
     else:
@@ -152,6 +155,22 @@ def _atom_confidences(kb: KnowledgeBase, name: str, value: object) -> list[tuple
                 f"{quoted(atom)} is derived by rules, so it takes yes or no, not {confidence:g}."
             )
     return stated
+
+
+def _atom_or_comparison(kb: KnowledgeBase, key: str, confidence: float) -> list[tuple[str, float]]:
+    """Evidence on `rating>=fair` rules out the values on one side, or rescales their priors."""
+    variable, terms = kb.variable_of(key), kb.keys_for(key)
+    if variable is None or len(terms) == 1 or confidence != confidence:
+        return [(atom, confidence) for atom in terms[:1]]
+    inside = np.isin(variable.atoms, terms)
+    if confidence in (0, 1) or isinstance(variable, Output):
+        ruled_out = inside != (confidence > 0.5)
+        return [(atom, confidence % 1) for atom in compress(variable.atoms, ruled_out)]
+    shares = np.zeros(len(inside))
+    for side, share in ((inside, confidence), (~inside, 1 - confidence)):
+        priors = kb.prior(variable)[side]
+        shares[side] = share * (priors / priors.sum() if priors.any() else 1 / max(len(priors), 1))
+    return list(zip(variable.atoms, shares.tolist(), strict=True))
 
 
 def _value_confidences(variable: Category | Output, values: Facts) -> dict[str, float]:

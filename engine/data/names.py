@@ -9,7 +9,7 @@ from mofn.engine.data.cells import fold, one_or_several, spelled, unambiguous
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.spelling import split_key
-from mofn.kb.variables import Variable, YesNo
+from mofn.kb.variables import OTHER, Variable, YesNo
 
 
 class Names:
@@ -29,7 +29,7 @@ class Names:
     def find_dummy(self, name: object) -> str | None:
         """The atom whose dummy column has this name, unless something else has it."""
         text = str(name)
-        return self._dummies.get(text) if "_" in text and not self._spelled(text) else None
+        return self._dummies.get(text) if not self._spelled(text) else None
 
     def find_columns(self, labels: Iterable[object]) -> list[str | None]:
         """`find` for each of a table's columns. Beside `colour`, `colour_red` is no dummy."""
@@ -54,14 +54,21 @@ class Names:
 
     @cached_property
     def _dummies(self) -> dict[str, str]:
-        keys = map(split_key, self._names)
-        return {f"{name}_{value}": f"{name}={value}" for name, sign, value in keys if sign == "="}
+        pairs = [(name, value) for name, sign, value in map(split_key, self._names) if sign == "="]
+        alone = {v: f"{n}={v}" for n, v in pairs if v != OTHER and _is_named_for(n, v)}
+        return alone | {f"{name}_{value}": f"{name}={value}" for name, value in pairs}
+
+
+def _is_named_for(name: str, value: str) -> bool:
+    """Whether a category's name is one that is made up for dummy columns that bear its values."""
+    return bool(re.fullmatch(r"one_of(_\d+)?", name)) or (name in value and name != value)
 
 
 @once_per_base
 def names_of(kb: KnowledgeBase) -> Names:
-    """The names of a base's variables and the keys of its atoms."""
-    return Names([*kb.variables, *kb.atoms])
+    """The names of a base's variables and the keys of its atoms and comparisons."""
+    comparisons = (key for variable in kb.variables.values() for key in variable.comparisons)
+    return Names([*kb.variables, *kb.atoms, *comparisons])
 
 
 @once_per_base

@@ -13,16 +13,26 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mofn.engine.data.cells import (
+    OutOfRangeError,
     UndeclaredValueError,
     atom_values,
     plain_numbers,
-    with_missing_atom,
+    with_gaps,
 )
 from mofn.engine.data.frames import to_pandas
 from mofn.engine.data.names import Names
-from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
+from mofn.kb.errors import MofnError, MofnWarning, counted, listed, quoted, suggestion
 from mofn.kb.spelling import spell_number, split_key
-from mofn.kb.variables import OTHER, Input, Number, Variable, YesNo, column_atoms
+from mofn.kb.variables import (
+    OTHER,
+    Category,
+    Input,
+    Number,
+    Variable,
+    YesNo,
+    column_atoms,
+    in_precision_of,
+)
 
 if TYPE_CHECKING:
     Column = pd.Series[Any]
@@ -34,6 +44,7 @@ Gaps = str | Mapping[str, str]
 GAP_READINGS = ("auto", "unknown", "value", "no")
 
 _MOST_UNDECLARED = 1_000
+_OUTSIDE = "is not a number "  # stands, with the valid range, for the value in `Undeclared`
 
 
 def as_table(rows: Rows) -> pd.DataFrame | None:
@@ -62,23 +73,38 @@ def atom_matrix(
     """The confidences of shape (rows, atoms without `*`), with NaN for what is unknown.
 
     An array is returned as it is, without a pass over its numbers: see `check_range`. Values that
-    were never declared count as unknown, and are added to `undeclared`, or else warned of.
-    Columns that bear one of the `others` names are never taken for an input's. For `gaps`, see
-    `gap_readings`.
+    were never declared or are out of range count as unknown, and are added to `undeclared`, or else
+    warned of. Columns that bear one of the `others` names are never taken for an input's. For
+    `gaps`, see `gap_readings`.
     """
-    readings = gap_readings(variables, gaps)
+    found: Undeclared = Counter() if undeclared is None else undeclared
+    matrix = _matrix(variables, rows, found, others, dtype, gap_readings(variables, gaps))
+    if undeclared is None:
+        warn_of_undeclared(found)
+    return matrix
+
+
+def _matrix(
+    variables: Sequence[Input],
+    rows: Rows,
+    found: Undeclared,
+    others: Sequence[str],
+    dtype: DTypeLike,
+    readings: Mapping[str, str],
+) -> NDArray[Any]:
     atoms = [atom for variable in variables for atom in column_atoms(variable)]
     table = as_table(rows)
+    if table is None or table.columns.equals(pd.RangeIndex(table.shape[1])):
+        table = _numbered(variables, rows if table is None else table, table)
     if table is None:
-        return _from_array(variables, _as_array(rows), readings)
+        return _from_array(variables, _as_array(rows), readings, found)
     if list(table.columns) == atoms and all(map(_is_plain_number, set(table.dtypes))):
         common = np.result_type(bool, *set(table.dtypes))  # pandas would mix these as objects
-        return _with_ticks(table.to_numpy(common), atoms, readings)
-    found: Undeclared = Counter() if undeclared is None else undeclared
+        return _with_blanks(variables, table.to_numpy(common), readings)
     columns = match_columns([n for v in variables for n in (v.name, *v.atoms)], table, others)
     if variables and not columns:
         if table.columns.equals(pd.RangeIndex(table.shape[1])):
-            return _from_array(variables, _as_array(table), readings)
+            return _from_array(variables, _as_array(table), readings, found)
         raise no_input_column(variables, table)
     matrix = np.full((len(atoms), len(table)), np.nan, dtype)
     row_of = {atom: index for index, atom in enumerate(atoms)}
@@ -88,17 +114,33 @@ def atom_matrix(
             if atom in row_of:
                 matrix[row_of[atom]] = values
     warn_of_near_misses(variables, table, columns)
-    if undeclared is None:
-        warn_of_undeclared(found)
     return matrix.T
+
+
+def _numbered(
+    variables: Sequence[Input], rows: Any, table: pd.DataFrame | None
+) -> pd.DataFrame | None:
+    """Rows without names as the columns x0, x1, ..., if those are the inputs and atoms cannot fit.
+
+    Otherwise `table` as it is.
+    """
+    if hasattr(rows, "toarray") or not any(isinstance(v, Category) for v in variables):
+        return table
+    cells = rows if table is not None else np.asarray(rows, getattr(rows, "dtype", object))
+    names = {f"x{place}" for place in range(cells.shape[1] if cells.ndim == 2 else 0)}
+    if not names.issuperset(variable.name for variable in variables):
+        return table
+    frame = pd.DataFrame(cells).infer_objects().add_prefix("x")
+    widths = sum(_raw_sizes(variables)), sum(len(column_atoms(v)) for v in variables)
+    return table if len(names) in widths and all(map(_is_plain_number, frame.dtypes)) else frame
 
 
 def gap_readings(variables: Sequence[Input], gaps: Gaps) -> dict[str, str]:
     """How to read the blank cells of each input, where that is not as it was declared.
 
-    As declared (`auto` or `value`), a blank is the state `?` if the input has it, and else unknown.
-    It can instead be `unknown` always, or `no` for a yes/no input. `gaps` is one of these words,
-    or a dict of them by input.
+    As declared (`auto` or `value`), a blank is the state `?` or a no if the input says so, and else
+    unknown. It can instead be `unknown` always, or `no` for a yes/no input. `gaps` is one of these
+    words, or a dict of them by input.
     """
     by_name = {variable.name: variable for variable in variables}
     asked = gaps if isinstance(gaps, Mapping) else {None: gaps}
@@ -119,8 +161,12 @@ def gap_readings(variables: Sequence[Input], gaps: Gaps) -> dict[str, str]:
     return {
         name: reading
         for name, reading in readings.items()
-        if reading == "no" or (reading == "unknown" and by_name[name].has_missing)
+        if reading == "no" or (reading == "unknown" and _reads_blanks(by_name[name]))
     }
+
+
+def _reads_blanks(variable: Input) -> bool:
+    return variable.has_missing or bool(variable.attributes.blank)
 
 
 def _can_read(variable: Input, reading: str) -> bool:
@@ -164,6 +210,8 @@ def read_variable(
     found = {}
     if variable.missing_atom in columns:
         gaps = "unknown"  # that column says which blanks are the state
+    if gaps == "unknown" and variable.attributes.blank:
+        variable = variable.with_attributes(blank=None)
     if variable.name in columns:
         values = _read_column(variable, columns[variable.name], undeclared)
         values = _with_gaps_as(gaps, variable, values)
@@ -198,9 +246,15 @@ def check_range(matrix: NDArray[Any], atoms: Sequence[str]) -> None:
 
 
 def warn_of_undeclared(undeclared: Undeclared) -> None:
-    if undeclared:
-        counts = [f"{name}={value} ({n:,})" for (name, value), n in undeclared.most_common()]
-        message = f"Values that were never declared count as unknown: {listed(counts)}."
+    strays: list[str] = []
+    for (name, value), rows in undeclared.most_common():
+        if value.startswith(_OUTSIDE):
+            message = f"In {counted(rows, 'row')}, {quoted(name)} {value}, and counts as unknown."
+            warnings.warn(message, MofnWarning, stacklevel=4)
+        else:
+            strays.append(f"{name}={value} ({rows:,})")
+    if strays:
+        message = f"Values that were never declared count as unknown: {listed(strays)}."
         warnings.warn(message, MofnWarning, stacklevel=4)
 
 
@@ -224,16 +278,15 @@ def _as_array(rows: Rows) -> NDArray[Any]:
 
 
 def _from_array(
-    variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str]
+    variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str], found: Undeclared
 ) -> NDArray[Any]:
     """The atoms of an array that has a column for each or, if narrower, one for each number."""
-    atoms = [atom for variable in variables for atom in column_atoms(variable)]
-    width = len(atoms)
+    width = sum(len(column_atoms(variable)) for variable in variables)
     if array.ndim == 2 and any(isinstance(v, Number) or v.has_missing for v in variables):
-        sizes = [1 if isinstance(v, Number | YesNo) else len(column_atoms(v)) for v in variables]
+        sizes = _raw_sizes(variables)
         if array.shape[1] == sum(sizes) < width:
             blocks = zip(variables, np.split(array, np.cumsum(sizes)[:-1], 1), strict=True)
-            return np.hstack([_raw_block(v, b, readings.get(v.name, "auto")) for v, b in blocks])
+            return np.hstack([_raw_block(v, block, readings, found) for v, block in blocks])
         if array.shape[1] == sum(sizes):
             _check_not_raw(variables, sizes, array)
     if array.ndim != 2 or array.shape[1] != width:
@@ -241,12 +294,26 @@ def _from_array(
             f"An array of rows needs the shape (rows, {width}), with one column per input atom, "
             f"not {array.shape}. A DataFrame is matched by its column names instead."
         )
-    return _with_ticks(array, atoms, readings)
+    return _with_blanks(variables, array, readings)
 
 
-def _with_ticks(array: NDArray[Any], atoms: list[str], readings: Mapping[str, str]) -> NDArray[Any]:
-    if ticks := {name for name, reading in readings.items() if reading == "no"}:
-        return np.where(np.isnan(array) & [atom in ticks for atom in atoms], 0, array)
+def _raw_sizes(variables: Sequence[Input]) -> list[int]:
+    return [1 if isinstance(v, Number | YesNo) else len(column_atoms(v)) for v in variables]
+
+
+def _with_blanks(
+    variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str]
+) -> NDArray[Any]:
+    """An array of atoms, with the missing codes and the blanks of yes/no inputs read as asked."""
+    yes_no = (variable for variable in variables if isinstance(variable, YesNo))
+    own = [v for v in yes_no if v.name in readings or v.attributes.missing or v.attributes.blank]
+    if own:
+        array = array.astype(np.result_type(array, np.float32))
+        places = {atom: i for i, atom in enumerate(a for v in variables for a in column_atoms(v))}
+        for variable in own:
+            column = _without_codes(variable, array[:, places[variable.name]])
+            is_no = readings.get(variable.name, variable.attributes.blank) == "no"
+            array[:, places[variable.name]] = np.where(np.isnan(column) & is_no, 0, column)
     return array
 
 
@@ -272,50 +339,72 @@ def _check_not_raw(variables: Sequence[Input], sizes: list[int], array: NDArray[
         warnings.warn(message, MofnWarning, stacklevel=2)
 
 
-def _raw_block(variable: Input, block: NDArray[Any], gaps: str) -> NDArray[Any]:
+def _raw_block(
+    variable: Input, block: NDArray[Any], readings: Mapping[str, str], found: Undeclared
+) -> NDArray[Any]:
     """The confidences (rows, atoms) from a variable's columns, a number or yes/no having one."""
     if not isinstance(variable, Number | YesNo):
         return block
-    values = _reached(variable, block[:, 0]) if isinstance(variable, Number) else block.T
-    values = with_missing_atom(values) if variable.has_missing else values
-    return _with_gaps_as(gaps, variable, values).T
+    reading = readings.get(variable.name, "auto")
+    if reading == "unknown":
+        variable = variable.with_attributes(blank=None)
+    return _with_gaps_as(reading, variable, _read_numbers(variable, block[:, 0], found)).T
 
 
-def _reached(variable: Number, numbers: NDArray[Any]) -> NDArray[np.float64]:
-    """Whether each number (column) reaches each cut (row); NaN where it is unknown."""
-    # A float32 1.6 is meant as the cut 1.6, though as a float64 it lies beside it.
-    with np.errstate(over="ignore"):
-        cuts = np.array(variable.cuts, numbers.dtype if numbers.dtype.kind == "f" else None)
-    return np.where(np.isnan(numbers), np.nan, numbers >= cuts[:, None])
+def _without_codes(variable: Variable, numbers: NDArray[Any]) -> NDArray[Any]:
+    """The numbers with NaN for those that the input declares as missing."""
+    if not variable.attributes.missing:
+        return numbers
+    codes = in_precision_of(numbers, plain_numbers(variable.attributes.missing).tolist())
+    return np.where(np.isin(numbers, codes), np.nan, numbers)
+
+
+def _plain_values(variable: Number | YesNo, numbers: NDArray[Any]) -> NDArray[np.float64]:
+    """The confidences (atoms, rows) of numbers that are in range, or NaN for a gap."""
+    if isinstance(variable, YesNo):
+        return with_gaps(variable, numbers.astype(np.float64)[None])
+    return with_gaps(variable, np.where(np.isnan(numbers), np.nan, variable.reached(numbers)))
+
+
+def _read_numbers(
+    variable: Number | YesNo, numbers: NDArray[Any], undeclared: Undeclared
+) -> NDArray[np.float64]:
+    numbers = _without_codes(variable, numbers)
+    values = _plain_values(variable, numbers)
+    if isinstance(variable, YesNo):
+        check_range(numbers[:, None], variable.atoms)
+    elif variable.attributes.range and (outside := variable.is_outside(numbers)).any():
+        values[:, outside] = np.nan
+        undeclared[variable.name, _OUTSIDE + variable.attributes.range] += int(outside.sum())
+    return values
 
 
 def _read_column(variable: Variable, column: Column, undeclared: Undeclared) -> NDArray[np.float64]:
     """The confidences (atoms, rows) that a raw column gives; each distinct cell is read once."""
-    finished = with_missing_atom if variable.has_missing else np.asarray
-    if _is_plain_number(column.dtype) and isinstance(variable, YesNo):
-        check_range(column.to_numpy()[:, None], variable.atoms)
-        return finished(column.to_numpy(np.float64)[None])
-    if _is_plain_number(column.dtype) and isinstance(variable, Number):
-        return finished(_reached(variable, column.to_numpy()))
+    if _is_plain_number(column.dtype) and isinstance(variable, Number | YesNo):
+        return _read_numbers(variable, column.to_numpy(), undeclared)
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:
         raise MofnError(f"The cells of {quoted(variable.name)} must be single values.") from None
     cells = list(distinct.to_numpy())
-    values = np.full((len(variable.atoms) - variable.has_missing, len(cells) + 1), np.nan)
-    unread = np.ones(len(cells), bool)
-    if isinstance(variable, Number):
-        values[:, :-1] = _reached(variable, plain_numbers(cells))
-        unread = np.isnan(values[0, :-1])
-    elif isinstance(variable, YesNo):
-        values[0, :-1] = plain_numbers(cells)
-        unread = ~((values[0, :-1] >= 0) & (values[0, :-1] <= 1))
-    values = finished(values)  # the last column is for the code -1, a blank
+    if isinstance(variable, Number | YesNo):
+        numbers = _without_codes(variable, plain_numbers([*cells, None]))
+        values = _plain_values(variable, numbers)  # the last column is for the code -1, a blank
+        is_odd = (numbers < 0) | (numbers > 1)
+        is_odd = variable.is_outside(numbers) if isinstance(variable, Number) else is_odd
+        unread = (np.isnan(numbers) | is_odd)[:-1]
+    else:
+        values = np.tile(atom_values(variable, None)[:, None], len(cells) + 1)
+        unread = np.ones(len(cells), bool)
     counts = np.bincount(codes + 1)[1:]
     for code in np.flatnonzero(unread):
         cell = cells[code]
         try:
             values[:, code] = atom_values(variable, cell)
+        except OutOfRangeError:
+            values[:, code] = np.nan
+            undeclared[variable.name, _OUTSIDE + variable.attributes.range] += int(counts[code])
         except UndeclaredValueError:
             values[:, code] = np.nan
             # A column of ids must not fill the memory of a long run.
@@ -338,5 +427,5 @@ def warn_of_near_misses(
     for label in (str(label) for label in table.columns[:200] if str(label) not in used):
         if nearest := suggestion(by_stem.get(label, label), absent, closeness=0.8):
             message = f"The column {quoted(label)} is no input and is ignored.{nearest}"
-            warnings.warn(message, MofnWarning, stacklevel=4)
+            warnings.warn(message, MofnWarning, stacklevel=5)
             return

@@ -39,7 +39,8 @@ def from_csv(text: str, source: str) -> KnowledgeBase:
             lines.append(_line(titles, row, decimal_comma=header[1] != ","))
         except MofnError as error:
             raise MofnError(f"{source}, row {len(lines) + 1}: {error}") from None
-    return KnowledgeBase(parse_file("\n".join(lines), source).statements[above:])
+    kb = parse_file("\n".join(lines), source, includes=False)
+    return KnowledgeBase(kb.statements[above:])
 
 
 def _rows(text: str, separator: str, source: str) -> Iterator[list[str]]:

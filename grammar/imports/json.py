@@ -21,7 +21,7 @@ def from_json(text: str, source: str) -> KnowledgeBase:
             raise type(error)(f"{source}: statements[{index}]: {error}") from None
     kb = KnowledgeBase(statements)
     if kb.format > document["version"]:
-        raise MofnError(f'{source} has profiles or a missing state, which need "version": 2.')
+        raise MofnError(f'What {source} says needs "version": {kb.format}.')
     return kb
 
 
@@ -36,5 +36,5 @@ def _document(text: str, source: str) -> dict[str, Any]:
         raise MofnError(f'{source} is JSON, but not a base: it lacks "format": "{FORMAT}".')
     if document.get("version") not in FORMATS:
         version = quoted(document.get("version"))
-        raise MofnError(f"This mofn reads JSON versions 1 and 2, not {version}.")
+        raise MofnError(f"This mofn reads JSON versions 1 to 3, not {version}.")
     return document

@@ -104,7 +104,7 @@ def test_priors_left_out_share_what_remains(declaration, expected):
         ('input c in {"?", ?}', "cannot have both"),
         ("input c in {x, ?, ?}", r"lists \? twice"),
         ("input n at {1: 0.8, ?: 0.3}", "add up to 1.1"),
-        ("output o in {x, ?}", "Expected a value"),
+        ("output o in {x, ?}", "no state"),
     ],
 )
 def test_errors_name_their_cause(text, message):

@@ -71,7 +71,8 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path):
         ("require a <-> b <-> c", (1, 17), "parentheses"),
         ("h <->", (1, 6), "Expected a formula, but the line ends"),
         ("h <-> (a &\nb", (1, 7), "never closed"),
-        ("h <-> age > 5", (1, 11), "only with >= or <"),
+        ("h <-> 1 < 2 < age", (1, 9), "Expected 'of'"),
+        ("h <-> age > 5 < 9", (1, 15), "a name on its left and one bound"),
         ("h <-> “a”", (1, 7), "plain double quotes"),
         ("h <-> 1.5 of {a}", (1, 7), "whole number"),
         ('h <-> "a\\q"', (1, 7), "escape"),
@@ -89,7 +90,7 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path):
         ("x <-> y\na <-> b & x\nb <-> a", (2, 1), "cycle: a needs b needs a"),
         ("output y in {p, q}\n1: y=p <-> y=q", (2, 1), "cycle"),
         (DECLARED + "h <-> a & colour=rde", (2, 11), "Did you mean 'colour=red'"),
-        (DECLARED + "h <-> 1 of {a, age>=44}", (2, 16), "Did you mean 'age>=45'"),
+        (f"format 2\n{DECLARED}h <-> 1 of {{a, age>=44}}", (3, 16), "Did you mean 'age>=45'"),
         (DECLARED + "h <-> colour", (2, 7), "'colour' is not true or false"),
         ("input a: 0,7", (1, 10), "decimals with a point"),
         ("input a in {b: 0,25, c}", (1, 16), "decimals with a point"),
@@ -97,7 +98,7 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path):
         ("h <-> season=winter", (1, 7), "needs a declaration"),
         ('input "c=x", c in {x, y}', (1, 1), "belongs to both"),
         (DECLARED + 'h <-> "colour=red"', (2, 8), "Two different atoms"),
-        ("format 3", (1, 1), "upgrade mofn"),
+        ("format 4", (1, 1), "upgrade mofn"),
         ("input a\nformat 1", (2, 1), "must come first"),
         ("h <-> " + "(" * 9999, (1, 199), "nest past"),
         ("h <-> " + "a -> " * 9999 + "a", (1, 1), "more than 64 levels"),
@@ -130,7 +131,8 @@ def mutated(rng, text):
 def test_damaged_text_raises_nothing_but_our_errors():
     rng, loaded = random.Random(0), 0
     for seed in range(60):
-        clean = mofn.dumps(reference.random_base(seed, constraints=True, awkward=seed % 2))
+        new = dict.fromkeys(["format3", "decide"], seed % 3 == 0)
+        clean = mofn.dumps(reference.random_base(seed, constraints=True, awkward=seed % 2, **new))
         for text in (mutated(rng, clean) for _ in range(15)):
             try:
                 kb = mofn.loads(text)

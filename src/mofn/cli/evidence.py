@@ -19,7 +19,7 @@ from mofn.engine.data.names import derived_names, names_of, output_names, resolv
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, counted, listed, quoted
 from mofn.kb.files import read_text
-from mofn.kb.variables import GAP, Category, Input, Number, Output
+from mofn.kb.variables import GAP, Category, Input, Output
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet", ".arff", ".json")
 EVIDENCE_HELP = """\b
@@ -27,7 +27,7 @@ Evidence is written:
   fever=yes  cough=0.7      a yes/no input, or a confidence in it
   season=winter  age=52     a category's value, or a number
   season=winter:0.7         a confidence in one value
-  'age>=45'  'age<45'  'season!=winter'  fever  '~fever'"""
+  'age>=45'  'age<45'  'rating>fair'  'season!=winter'  fever  '~fever'"""
 _SETTING = re.compile(r"(?P<name>.+?)([>!]?=|<)((?![&|∧∨→↔]|->| and | or ).)+")
 
 
@@ -77,7 +77,7 @@ def _facts(kb: KnowledgeBase, word: str) -> list[tuple[str, object]]:
     """As in a rule, `age<45` also says that age is not missing."""
     name, value = _fact(kb, word)
     variable = kb.variable_of(name)
-    if isinstance(variable, Number) and variable.missing_atom and value is False:
+    if variable and variable.missing_atom and name != variable.name and value is False:
         return [
             (name, value),
             *[(variable.missing_atom, False)] * (word.count("<") > name.count("<")),
@@ -93,10 +93,10 @@ def _fact(kb: KnowledgeBase, word: str) -> tuple[str, object]:
         variable = kb.variable_of(str(key))
         if variable and key == variable.missing_atom:
             return variable.name, GAP
-        if isinstance(variable, Category | Output):
+        if isinstance(variable, Category | Output) and key in variable.atoms:
             return variable.name, variable.values[variable.atoms.index(str(key))]
         return str(key), True
-    for denial in (word.removeprefix("~"), word.replace("!=", "=", 1), word.replace("<", ">=", 1)):
+    for denial in (word.removeprefix("~"), word.replace("!=", "=", 1), _reversed(word)):
         if (key := find(denial)) in kb:
             return str(key), False
     for sign in reversed(list(re.finditer("[:=]", word))):
@@ -110,7 +110,12 @@ def _fact(kb: KnowledgeBase, word: str) -> tuple[str, object]:
     name = re.split("!=|[<>]=?|=", word.removeprefix("~"))[0]
     if resolve(kb, name) == find(word):
         raise MofnError(f"{quoted(word)} needs a value, as in {word}=VALUE.")
-    raise kb.unknown(word.removeprefix("~").replace("!=", "=").replace("<", ">="))
+    raise kb.unknown(_reversed(word).removeprefix("~").replace("!=", "="))
+
+
+def _reversed(word: str) -> str:
+    """The atom that `age<45` or `age<=45` denies."""
+    return re.sub("<=?", lambda sign: ">" if sign[0] == "<=" else ">=", word, count=1)
 
 
 def _stored_facts(kb: KnowledgeBase, path: str, row: int | None) -> list[tuple[str, object]]:

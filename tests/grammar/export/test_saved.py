@@ -62,7 +62,7 @@ def test_json_cannot_end_a_script_element():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "reads JSON versions 1 and 2, not 3"),
+        ({"version": 4}, "reads JSON versions 1 to 3, not 4"),
         ({"format": "other"}, "not a base"),
         ({"statements": None}, "statements must be a list"),
         ({"statements": [{"type": "fact"}]}, r"statements\[0\]: 'fact' is not a type"),
