@@ -46,6 +46,7 @@ from .kb.renaming import rename as rename
 from .kb.score import Quality as Quality
 from .kb.score import Score as Score
 from .kb.statements import Comment as Comment
+from .kb.statements import Decide as Decide
 from .kb.statements import Prefer as Prefer
 from .kb.statements import Require as Require
 from .kb.statements import Rule as Rule
