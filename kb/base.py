@@ -23,7 +23,7 @@ from mofn.kb.checks import (
 )
 from mofn.kb.errors import MofnError, counted, quoted, suggestion
 from mofn.kb.figures import figures_of, flagged_if_stale
-from mofn.kb.formula import Formula, Literal, atoms, connect, negation
+from mofn.kb.formula import Formula, Literal, atoms, connect, literals, negation
 from mofn.kb.priors import Array
 from mofn.kb.profile import Profile, weights_of
 from mofn.kb.score import Score
@@ -188,10 +188,10 @@ class KnowledgeBase:
         """
         return graph.rule_graph(self.layers, self._rules_of, self._terms)
 
-    @property
+    @cached_property
     def literal_count(self) -> int:
-        """The members of all bodies, a weighted one counted once."""
-        return sum(len(rule.weights) for rule in self.rules)
+        """The literals of all bodies, nested ones too. A weighted one counts once."""
+        return sum(map(_length, self.rules))
 
     def slice(self, *atoms: str | Symbol) -> KnowledgeBase:
         """The part of the base that these atoms (or outputs) depend on.
@@ -247,7 +247,7 @@ class KnowledgeBase:
                 " ".join(rule.parts(self).body) if rule.steps else self.spell(rule.formula),
                 rule.confidence,
                 rule.m,
-                len(rule.weights),
+                _length(rule),
                 depth[self.keys_for(rule.key)[0]] - bool(rule.steps),
             )
             for rule in self.rules
@@ -395,6 +395,10 @@ class KnowledgeBase:
         names = {self._variable_of[key].name for key in keys if key in self._variable_of}
         variables = [self._variables[name] for name in names]
         return keys.union(names, *((*v.atoms, *v.comparisons) for v in variables))
+
+
+def _length(rule: Rule) -> int:
+    return len(list(literals(rule.normal)))
 
 
 def checked_base(kb: object) -> KnowledgeBase:

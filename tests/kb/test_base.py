@@ -78,6 +78,8 @@ def test_a_rule_without_members_is_not_an_input():
 
 def test_inputs_outputs_and_literals(flu):
     assert (flu.outputs, flu.literal_count, len(flu)) == (("flu",), 8, 3)
+    nested = mofn.loads("h <-> 2 of {3*(a & ~b), c, true}")
+    assert nested.literal_count == nested.to_frame().literals[0] == 3
     kb = mofn.loads("1: y=q <-> z & c=r\nh <-> z\noutput y in {p, q}\ninput c in {r, *}")
     assert (kb.inputs, kb.outputs) == (("c=r", "z"), ("y=p", "y=q"))
 
