@@ -8,7 +8,9 @@ S - M in the language's terms, which is `weights @ values[sources] - m`.
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -119,9 +121,26 @@ class Circuit:
         """A circuit that also computes a formula over the base's atoms, and the formula's node."""
         if isinstance(formula, Literal) and formula.positive and formula.atom in self.nodes:
             return self, self.nodes[formula.atom]
-        extended = object.__new__(Circuit)
-        vars(extended).update(vars(self), gates=dict(self.gates))
+        extended = self._copy()
         return extended, extended._add_formula(formula, None)
+
+    def flattened(self) -> Circuit:
+        """The same nodes, with no gate reading a nested formula that is about a single input.
+
+        Such a member, say `x>=1 & x<5`, is a signed sum of that input's atoms. So the count is the
+        same, and the input reaches it along one path.
+        """
+        flat, named = self._copy(), set(self.nodes.values())
+        sums: dict[int, tuple[dict[int, int], int]] = {}
+        for node, gate in self.gates.items():
+            if sums and not sums.keys().isdisjoint(gate.sources.tolist()):
+                gate = flat.gates[node] = _substituted(gate, sums)
+            group = self.group_of.get(int(gate.sources[0])) if len(gate.sources) else None
+            if group and group.nodes[0] < self.input_size and gate.kind is Kind.HARD:
+                own = gate.sources - group.nodes[0]
+                if node not in named and own.min() >= 0 and own.max() < len(group.nodes):
+                    sums[node] = _as_sum(group, gate.weights @ group.variable.truth[own] >= gate.m)
+        return flat
 
     def cone(self, nodes: Iterable[int]) -> list[int]:
         """These nodes and all that they need, in order; the gates of a group need each other."""
@@ -134,6 +153,11 @@ class Circuit:
                 rivals = self.group_of[node].nodes if node in self.group_of else ()
                 waiting |= {*gate.sources.tolist(), *rivals} - needed
         return sorted(needed)
+
+    def _copy(self) -> Circuit:
+        other = copy(self)
+        other.gates = dict(self.gates)
+        return other
 
     def _add_group(self, variable: Variable, keys: Sequence[str] = ()) -> Group:
         group = Group(variable, range(self.size, self.size + len(variable.atoms)))
@@ -204,6 +228,28 @@ class Circuit:
         self.gates[self.size] = Gate(self.size, kind, sources, signed, m, confidence, origin)
         self.size += 1
         return self.size - 1
+
+
+def _as_sum(group: Group, holds: NDArray[np.bool_]) -> tuple[dict[int, int], int]:
+    """The weights of an input's nodes, and a constant, that add up to `holds` in each state."""
+    variable, wanted = group.variable, holds.astype(int)
+    if isinstance(variable, Category):
+        return dict(zip(group.nodes, wanted.tolist(), strict=True)), 0
+    own = variable.truth.argmax(axis=1)  # the first state of each atom; none holds in state 0
+    below = np.where(own == len(own), 0, own - 1) if variable.has_missing else own - 1
+    weights = wanted[own] - wanted[below]
+    return dict(zip(group.nodes, weights.tolist(), strict=True)), int(wanted[0])
+
+
+def _substituted(gate: Gate, sums: Mapping[int, tuple[dict[int, int], int]]) -> Gate:
+    weights: Counter[int] = Counter()
+    m = gate.m
+    for source, weight in zip(gate.sources.tolist(), gate.weights.tolist(), strict=True):
+        terms, constant = sums.get(source, ({source: 1}, 0))
+        weights.update({node: weight * factor for node, factor in terms.items()})
+        m -= weight * constant
+    sources, signed = np.array([p for p in weights.items() if p[1]], np.int64).reshape(-1, 2).T
+    return replace(gate, sources=sources, weights=signed, m=m)
 
 
 def _kind(rule: Rule) -> Kind:
