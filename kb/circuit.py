@@ -44,6 +44,7 @@ class Gate:
     m: int
     confidence: float = 0.0  # 0 for hard gates, and for an output's value without a rule
     origin: Rule | Constraint | None = None
+    formula: Formula | None = None  # of a nested member or a constraint
 
     def score(self, excess: int) -> float:
         """The log-odds of a graded rule, or what a value competes with; ties turn on this float."""
@@ -197,7 +198,8 @@ class Circuit:
         if isinstance(formula, Connective) and formula.operator in ("->", "<->"):
             kind = Kind.HARD if formula.operator == "->" else Kind.EQUAL
             body = Threshold(1, (negation(formula.members[0]), formula.members[1]), (1, 1))
-        return self._add_gate(kind, *self._linear(body or normal_form(formula), origin), origin)
+        weights, m = self._linear(body or normal_form(formula), origin)
+        return self._add_gate(kind, weights, m, origin, formula)
 
     def _linear(
         self, body: Threshold, origin: Rule | Constraint | None
@@ -220,12 +222,19 @@ class Circuit:
         return {node: weight for node, weight in weights.items() if weight}, m
 
     def _add_gate(
-        self, kind: Kind, weights: dict[int, int], m: int, origin: Rule | Constraint | None
+        self,
+        kind: Kind,
+        weights: dict[int, int],
+        m: int,
+        origin: Rule | Constraint | None,
+        formula: Formula | None = None,
     ) -> int:
         graded = kind not in (Kind.HARD, Kind.EQUAL) and isinstance(origin, Rule)
         confidence = getattr(origin, "confidence", 0.0) if graded else 0.0
         sources, signed = (np.fromiter(part, np.int64) for part in (weights, weights.values()))
-        self.gates[self.size] = Gate(self.size, kind, sources, signed, m, confidence, origin)
+        self.gates[self.size] = Gate(
+            self.size, kind, sources, signed, m, confidence, origin, formula
+        )
         self.size += 1
         return self.size - 1
 
