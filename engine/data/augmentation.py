@@ -9,7 +9,6 @@ from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import gap_tells
 from mofn.engine.data.sampling import Sample
 from mofn.engine.numeric import Flags, Floats, Indices
-from mofn.kb.variables import Number
 
 _BLOCK = 1024
 _NEAR_SHARE = 0.5
@@ -24,9 +23,10 @@ def recombined(sample: Sample, encoder: Encoder, count: int, rng: np.random.Gene
     near neighbours, which keeps the rows realistic, and now and then a cell comes from anywhere.
     """
     # A number differs in full once it is half of its cuts away.
-    scales = [min(2 / len(v.cuts), 1) if isinstance(v, Number) else 1 for v in encoder.variables]
+    rungs = np.bincount(encoder.owners[encoder.ladder], minlength=len(encoder.variables))
+    scales = 2 / rungs.clip(2)
     sizes = np.diff([*range(0, count, _BLOCK), count])
-    donors = np.vstack([_donors(sample, np.array(scales, np.float32), n, rng) for n in sizes])
+    donors = np.vstack([_donors(sample, scales.astype(np.float32), n, rng) for n in sizes])
     return assembled(sample, donors, np.ones(count))
 
 

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mofn.engine.data.cells import as_number, spelled, spelled_as_code
-from mofn.kb.errors import MofnError, quoted
+from mofn.engine.data.cells import as_number, as_text, fold, spelled, spelled_as_code
+from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.spelling import spell_number
+from mofn.kb.variables import Input, Number
 from mofn.kb.words import GAPS, MISSING, NO, TICKS, YES
 
 if TYPE_CHECKING:
     from mofn.engine.data.rows import Column
 
 FEW_VALUES = 20
+ATTRIBUTES = "mofn"  # the key of a table's `ColumnAttributes` in its `attrs`
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|#")
 _SURELY_ID = frozenset(["id", "uuid", "guid"])
@@ -35,6 +37,15 @@ _CURRENCY = (
 )
 _WITH_UNIT = re.compile(rf"[-(]?({_CURRENCY}|)\s?-?\d[\d.,]*\s?([^\d\s.,]{{0,8}}?)\)?")
 _LONG_NUMBER = 100_000
+_CODE_WORDS = frozenset(["category", "class", "code", "group", "id", "kind", "type"])
+_COMMON_ROWS, _COMMON_SHARE = 3, 0.05  # from which another case of a word is meant, not a slip
+
+
+class ColumnAttributes(dict[str, dict[str, Any]]):
+    """What a table's file or its reader said of each column: its label and its missing codes."""
+
+    def __deepcopy__(self, _: object) -> ColumnAttributes:
+        return self  # pandas copies `attrs` for every column that is looked at
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,27 @@ class Cells:
     @property
     def is_declared_category(self) -> bool:
         return isinstance(self.column.dtype, pd.CategoricalDtype)
+
+    @property
+    def levels(self) -> list[str]:
+        """The values of an ordered Categorical from low to high, also those that no row has."""
+        dtype = self.column.dtype
+        is_ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+        texts = map(cell_text, self.column.cat.categories if is_ordered else ())
+        return [text for text in dict.fromkeys(texts) if text.strip() not in ("", "?")]
+
+    def read_as(self, variable: Input) -> Cells:
+        """The column with gaps for the missing codes of a declared input, and outside its range."""
+        codes, cells = self._distinct if variable.attributes.missing else (np.array(-1), [])
+        gaps = set(map(spelled, variable.attributes.missing))
+        is_gap = np.array([*(spelled(cell) in gaps for cell in cells), False])[codes]
+        if isinstance(variable, Number):
+            is_gap = is_gap | variable.is_outside(self.numbers)
+        return replace(self, column=self.column.mask(is_gap)) if is_gap.any() else self
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return dict(self.column.attrs.get(ATTRIBUTES, {}).get(self.name, {}))
 
     @property
     def is_time(self) -> bool:
@@ -143,12 +175,16 @@ class Cells:
 
     @property
     def respellings(self) -> list[str]:
-        """Remarks on the first few words that count as another value, or as a gap."""
+        """Remarks on the first few words that count as another value or as a gap, or nearly."""
         remarks = [
             f"{quoted(cell)} read as {'a gap' if value is None else quoted(value)}"
             for cell, value in zip(self._distinct[1], self._value_of, strict=True)
             if _text(cell) not in (value, "", "?")
         ]
+        if not self.is_declared_category and not self.as_written:
+            twins = Counter(map(fold, self.values))
+            if apart := [value for value in self.values if twins[fold(value)] > 1]:
+                remarks.insert(0, f"{listed(apart, 3)} kept apart, though only their case differs")
         return remarks[:2]
 
     @property
@@ -167,6 +203,17 @@ class Cells:
         rising_id = self._last_word.endswith("id") and bool((steps > 0).all())
         named = self._last_word in _PERHAPS_ID
         return unique and (named or counts_the_rows or rising_id or bool(long))
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether a few whole numbers are counted from 0 or 1, as codes are, or named as such.
+
+        Readings, such as a pulse of 60 to 90, must stay numbers: a category refuses a new one.
+        """
+        if not 2 <= self.number_count <= FEW_VALUES or np.nansum(self.numbers % 1):
+            return False
+        counted = np.abs(pd.unique(self.numbers)) <= self.number_count  # beside a 9 or 99 for other
+        return bool(counted.sum() >= 0.75 * self.number_count) or self._last_word in _CODE_WORDS
 
     def refuse_broken_numbers(self) -> None:
         """Numbers with a slip among them, or with units, must not pass for a category."""
@@ -199,7 +246,7 @@ class Cells:
 
     @property
     def _last_word(self) -> str:
-        return "".join(_WORD.findall(self.name)[-1:]).lower()
+        return "".join(words_of(self.name)[-1:]).lower()
 
     @cached_property
     def _distinct(self) -> tuple[NDArray[np.intp], list[str]]:
@@ -230,13 +277,32 @@ class Cells:
             keys = ["yes" if key in YES else "no" if key in NO else key for key in keys]
         by_count = sorted(range(len(cells)), key=lambda i: (-self._counts[i], cells[i]))
         usual = {keys[i]: _text(cells[i]) for i in reversed(by_count)}
-        return [None if key in gaps else usual[key] for key in keys]
+        cased = set() if gaps is MISSING else self._cased_keys()
+        return [
+            None if key in gaps else _text(cell) if key in cased else usual[key]
+            for cell, key in zip(cells, keys, strict=True)
+        ]
+
+    def _cased_keys(self) -> set[str]:
+        """The keys of words that are common in more than one case, as AA, Aa and aa are."""
+        by_key: dict[str, Counter[str]] = defaultdict(Counter)
+        for cell, key, count in zip(self._distinct[1], self._keys, self._counts, strict=True):
+            by_key[key]["".join(filter(str.isalpha, _text(cell)))] += count
+        return {
+            key
+            for key, cases in by_key.items()
+            if len(cases) > 1
+            and cases.most_common(2)[1][1] >= max(_COMMON_ROWS, _COMMON_SHARE * cases.total())
+        }
+
+
+def words_of(name: str) -> list[str]:
+    return _WORD.findall(name)
 
 
 def cell_text(cell: object) -> str:
     """A class or a category as text, in which 1.0 is `1`."""
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
+    cell = as_text(cell)
     return spell_number(float(str(cell))) if isinstance(cell, float | np.floating) else str(cell)
 
 
@@ -244,6 +310,6 @@ def _text(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
-def _natural(value: str) -> tuple[bool, float, str]:
+def _natural(value: str) -> tuple[bool, float, str, str]:
     number = as_number(value)
-    return number is None, number or 0.0, value.casefold()
+    return number is None, number or 0.0, value.casefold(), value

@@ -29,7 +29,7 @@ def declare(names: Sequence[str], inputs: Floats | None = None) -> tuple[Input, 
     [('fever',), ('age>=30', 'age>=45'), ('sky=blue', 'sky=*')]
     """
     inputs = np.empty((0, len(names))) if inputs is None else inputs
-    parts = list(map(split_key, names))
+    parts = [split_key(name) if "=" in name else (name, "", "") for name in names]
     runs = [list(run) for _, run in groupby(range(len(names)), key=lambda i: parts[i][:2])]
     # A variable in several pieces could not keep the order of the network's inputs.
     pieces = Counter(parts[run[0]][0] for run in runs)
@@ -50,7 +50,7 @@ def numeric_columns(names: Sequence[str], inputs: Floats) -> Flags:
     outside = outside_unit_range(inputs)
     mean = inputs.mean(axis=0, dtype=np.float64)
     doubt = mean - np.einsum("ij,ij->j", inputs, inputs, dtype=np.float64) / len(inputs)
-    fractional = ~outside & (doubt > SLACK) & [not split_key(name)[1] for name in names]
+    fractional = ~outside & (doubt > SLACK) & ["=" not in name for name in names]
     doubtful = doubt[fractional].sum() > MOST_DOUBT * (mean * (1 - mean))[fractional].sum()
     return np.logical_or(outside, fractional) if doubtful or outside.any() else outside
 

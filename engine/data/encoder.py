@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -29,47 +30,52 @@ class Encoder:
         proposed: the numbers whose cuts are only candidates, to be dropped if no rule uses them.
         measured: the numbers that a network takes as they are, and not as one input for each cut.
         unread: the variables that no rule may use, because the model to be copied ignores them.
+        stepped: whether rules read an ordered category by its steps, such as `rating>=fair`.
+            Those then follow its atoms, and have no columns.
     """
 
     variables: tuple[Input, ...]
     proposed: frozenset[str] = frozenset()
     measured: frozenset[str] = frozenset()
     unread: frozenset[str] = frozenset()
+    stepped: bool = False
 
     @staticmethod
     def tick_box(name: str, prior: float | None) -> YesNo:
-        """A yes/no input whose blanks mean no.
+        return YesNo(name, prior)
 
-        They are the state `?`, in which its atom is false. No rule may tell that from no, and the
-        lack of a prior for it marks the input as this kind.
-        """
-        return YesNo(name, prior, missing=True)
-
-    @cached_property
+    @property
     def tick_boxes(self) -> frozenset[str]:
-        yes_no = (v for v in self.variables if isinstance(v, YesNo) and v.prior is not None)
-        return frozenset(v.name for v in yes_no if v == self.tick_box(v.name, v.prior))
+        return frozenset()
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
-        return tuple(atom for variable in self.variables for atom in variable.atoms)
+        return tuple(key for v in self.variables for key in (*v.atoms, *self._steps(v)))
 
     @cached_property
     def owners(self) -> Indices:
         """The variable of each atom."""
-        return np.repeat(np.arange(len(self.variables)), [len(v.atoms) for v in self.variables])
+        sizes = [len(v.atoms) + len(self._steps(v)) for v in self.variables]
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
     def has_column(self) -> Flags:
-        """Which atoms have a column in a matrix of rows: all but `*`."""
-        return np.concatenate([np.isin(v.atoms, column_atoms(v)) for v in self.variables])
+        """Which atoms have a column in a matrix of rows: all but `*` and steps."""
+        columns = {atom for variable in self.variables for atom in column_atoms(variable)}
+        return np.array([key in columns for key in self.keys], bool)
 
     @cached_property
     def usable(self) -> Flags:
-        """Which atoms a fitted rule may use: not `*`, a tick box's blank, or any of `unread`."""
-        barred = [v.missing_atom for v in self.variables if v.name in self.tick_boxes]
-        barred += [atom for v in self.variables if v.name in self.unread for atom in v.atoms]
-        return self.has_column & ~np.isin(self.keys, np.array(barred, str))
+        """Which atoms a fitted rule may use: not `*`, a value that has steps, or `unread`."""
+        usable = self.has_column.copy()
+        for variable, own in self._with_atoms():
+            if steps := len(self._steps(variable)):
+                usable[own[: steps + 1]], usable[own[-steps:]] = False, True
+            # Before `blank=no`, a tick box had the state `?` without a prior, and it meant no.
+            if isinstance(variable, YesNo) and list(variable.stated) == [variable.name]:
+                usable[own[1:]] = False
+            usable[own] &= variable.name not in self.unread
+        return usable
 
     @cached_property
     def input_owners(self) -> Indices:
@@ -79,14 +85,18 @@ class Encoder:
 
     @cached_property
     def ladder(self) -> Indices:
-        """The atoms that are cuts, by number and then from the lowest cut up."""
-        ladders = [a[np.argsort(v.cuts)] for v, a in self._with_atoms() if isinstance(v, Number)]
+        """The atoms that are cuts or steps, by variable and then from the lowest up."""
+        ladders = [
+            own[np.argsort(v.cuts)] if isinstance(v, Number) else own[len(v.atoms) :]
+            for v, own in self._with_atoms()
+        ]
         return np.concatenate([np.empty(0, np.intp), *ladders])
 
     @cached_property
     def partitions(self) -> list[Indices]:
         """For each category, the atoms of the states that occur; exactly one of them holds."""
-        return [a[v.distribution > 0] for v, a in self._with_atoms() if isinstance(v, Category)]
+        categories = ((v, own) for v, own in self._with_atoms() if isinstance(v, Category))
+        return [own[np.flatnonzero(v.distribution)] for v, own in categories]
 
     def source_owners(self, hidden: int) -> Indices:
         """`owners`, followed by so many hidden units that are each a variable of their own."""
@@ -105,8 +115,6 @@ class Encoder:
         states = np.empty((len(self.variables), len(inputs)), np.int16)
         for own, variable, block in zip(states, self.variables, blocks, strict=True):
             own[:] = _likeliest_states(variable, block)
-            if variable.name in self.tick_boxes:
-                own %= 2
             own[np.isnan(block).all(axis=0)] = UNKNOWN
         return np.ascontiguousarray(states.T)
 
@@ -114,7 +122,11 @@ class Encoder:
         """The atoms (first axis) of these rows. Those of an unknown variable have their priors."""
         atoms = np.empty((len(self.keys), len(states)), np.float32)
         for (variable, own), column in zip(self._with_atoms(), states.T, strict=True):
-            table = np.column_stack([variable.truth, variable.truth @ variable.distribution])
+            truth = variable.truth
+            if steps := len(self._steps(variable)):
+                rank = np.arange(truth.shape[1])  # the state `?` comes last, and reaches no step
+                truth = np.vstack([truth, (rank > rank[:steps, None]) & (rank <= steps)])
+            table = np.column_stack([truth, truth @ variable.distribution])
             atoms[own] = table.astype(np.float32)[:, column]
         return atoms
 
@@ -135,8 +147,6 @@ class Encoder:
             if counts.any():
                 shares = variable.truth @ counts / counts.sum()
                 variable = with_priors(variable, map(rounded_prior, shares))
-            if isinstance(variable, YesNo) and variable.name in self.tick_boxes:
-                variable = self.tick_box(variable.name, variable.prior)
             variables.append(variable)
         return replace(self, variables=tuple(variables))
 
@@ -153,12 +163,14 @@ class Encoder:
         for index, variable in enumerate(self.variables):
             if isinstance(variable, Number) and variable.name in self.proposed:
                 kept = _cuts_kept(variable, used)
-                priors = dict(zip(variable.cuts, variable.priors, strict=True))
-                cuts = {cut: priors[cut] for cut in np.array(variable.cuts)[kept].tolist()}
-                variables[index] = Number(variable.name, cuts, missing=variable.missing)
+                cuts = compress(zip(variable.cuts, variable.priors, strict=True), kept)
+                variables[index] = variable.replace(cuts=dict(cuts))
                 new_state = np.array([0, *np.cumsum(kept), kept.sum() + 1, UNKNOWN])
                 states[:, index] = new_state[states[:, index]]
         return Encoder(tuple(variables), measured=self.measured), states
+
+    def _steps(self, variable: Input) -> tuple[str, ...]:
+        return variable.steps if self.stepped and isinstance(variable, Category) else ()
 
     def _with_atoms(self) -> Iterator[tuple[Input, Indices]]:
         ends = np.flatnonzero(np.diff(self.owners)) + 1

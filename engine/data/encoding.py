@@ -23,6 +23,7 @@ Kind = Literal["yes/no", "category", "number", "ignored"]
 MOST_VALUES = 100
 RARE = 3  # in a category of many values, one that occurs less often than this goes under `*`
 
+_GLANCE_ROWS, _SURE_CUTS = 200, 3
 _KINDS: dict[type, Kind] = {YesNo: "yes/no", Category: "category", Number: "number"}
 
 
@@ -83,7 +84,12 @@ def encode_table(
         MofnError: a column cannot be read as the user said, or none can be learnt from.
     """
     atoms = {atom for variable in hints.grouped for atom in variable.atoms}
-    plain = [cells for cells in columns if cells.name not in atoms]
+    given = {cells.name: cells for cells in columns}
+    plain = [
+        cells.read_as(hints.declared[name]) if name in hints.declared else cells
+        for name, cells in given.items()
+        if name not in atoms
+    ]
     kinds = [_kind(cells, hints, alone=len(columns) == 1) for cells in plain]
     most_cuts = cuts_each(sum(kind == "number" for kind, _ in kinds))
     by_column = {
@@ -93,23 +99,32 @@ def encode_table(
     numbers = [e.variable for e in by_column.values() if isinstance(e.variable, Number)]
     free = [number for number in numbers if number.name not in hints.cuts]
     if hints.for_arrays and free and all(len(number.cuts) == 1 for number in numbers):
-        name, (cut,) = free[0].name, free[0].cuts
-        wider = Number(name, [cut, 2 * abs(cut) + 1], missing=free[0].missing)
-        by_column[name] = replace(by_column[name], variable=wider)
-    used = [(variable, cells) for cells in plain if (variable := by_column[cells.name].variable)]
-    by_column |= {v.atoms[0]: ColumnEncoding(v.name, v, remark="by dummies") for v in hints.grouped}
+        wider = free[0].with_cuts([2 * abs(free[0].cuts[0]) + 1])
+        by_column[wider.name] = replace(by_column[wider.name], variable=wider)
+    used = [(own.variable, given[name]) for name, own in by_column.items() if own.variable]
+    for variable in hints.grouped:
+        variable = _described(variable, given[variable.atoms[0]], None)
+        by_column[variable.atoms[0]] = ColumnEncoding(variable.name, variable, remark="by dummies")
     encodings = [by_column[cells.name] for cells in columns if cells.name in by_column]
     if not used and not atoms:
         reasons = "; ".join(f"{quoted(e.column)}: {e.remark}" for e in encodings[:4])
         raise MofnError(f"The table has no column to learn from ({reasons or 'only the target'}).")
     proposed = frozenset(variable.name for variable, cells in used if cells.name not in hints.cuts)
-    encoder = Encoder((*(e.variable for e in encodings if e.variable), *unseen), proposed)
+    found = (*(e.variable for e in encodings if e.variable), *unseen)
+    encoder = Encoder(found, proposed, stepped=not hints.declared)  # a theory is wired by its atoms
     table = {cells.name: cells.column for cells in columns if cells.name in atoms}
     table |= {variable.name: cells.column for variable, cells in used}
     states = encoder.read_table(pd.DataFrame(table, copy=False))
     encoder = encoder.with_priors(states[hints.training], hints.weights)
     variables = iter(encoder.variables)
     return encoder, states, [replace(e, variable=e.variable and next(variables)) for e in encodings]
+
+
+def fewest_atoms(table: pd.DataFrame) -> int:
+    """About the fewest atoms that a table can make, from a glance that is quick on a wide one."""
+    plain = table.iloc[:_GLANCE_ROWS].select_dtypes(["number", "bool"], "timedelta")
+    steps = np.diff(np.sort(plain.to_numpy(float, na_value=np.nan), axis=0), axis=0) > 0
+    return int(steps.sum(axis=0).clip(max=_SURE_CUTS).sum()) + table.shape[1] - plain.shape[1]
 
 
 def _kind(cells: Cells, hints: EncodingHints, *, alone: bool) -> tuple[Kind, str]:
@@ -130,8 +145,8 @@ def _kind(cells: Cells, hints: EncodingHints, *, alone: bool) -> tuple[Kind, str
         return "ignored", f"ids or free text, such as {quoted(next(iter(cells.values)))}"
     if cells.is_id and not alone:
         return "ignored", "ids"
-    few_whole = 2 <= cells.number_count <= FEW_VALUES and not np.nansum(cells.numbers % 1)
-    if few_whole and order_misleads(cells.numbers[hints.training], hints.labels, hints.weights):
+    numbers = cells.numbers[hints.training]
+    if cells.may_be_codes and order_misleads(numbers, hints.labels, hints.weights):
         return "category", "taken for codes"
     return "number", ""
 
@@ -154,10 +169,19 @@ def _encoding(
         variable = _category(cells, declared, reading == "value", remarks)
     if variable is None:
         variable, remarks = declared, [_why_left_out(cells, bool(blank.any()))]
+    else:
+        variable = _described(variable, cells, declared)
     respellings = cells.respellings if kind == "category" or variable is None else []
     remark = "; ".join([*remarks, *respellings])
     gaps = int(blank.sum()) if variable else 0
     return ColumnEncoding(name, variable, gaps, remark, reading, is_guess, bool(respellings))
+
+
+def _described(variable: Input, cells: Cells, declared: Input | None) -> Input:
+    """The variable with what its file says of the column, and what a theory says above that."""
+    said = cells.attributes | (declared.attributes.said if declared else {})
+    codes = [*cells.attributes.get("missing", ()), *said.get("missing", ())]
+    return variable.with_attributes(**said | {"missing": codes}) if said else variable
 
 
 def _blanks(cells: Cells, kind: Kind) -> Flags:
@@ -172,6 +196,8 @@ def _gap_reading(cells: Cells, kind: Kind, blank: Flags, hints: EncodingHints) -
     asked, declared = hints.gaps.get(cells.name, "auto"), hints.declared.get(cells.name)
     if declared and declared.has_missing:
         return "value"
+    if declared and declared.attributes.blank:
+        return "no"
     if not blank.any() or (asked == "no" and kind != "yes/no"):
         return "unknown"
     if asked != "auto":
@@ -193,8 +219,8 @@ def _yes_no(cells: Cells, declared: Input | None, reading: str, remarks: list[st
     if not confidences <= {0, 1}:
         remarks.append("with confidences")
     name = declared.name if declared else cells.name
-    return (
-        Encoder.tick_box(name, 0.5) if reading == "no" else YesNo(name, missing=reading == "value")
+    return YesNo(
+        name, missing=reading == "value", attributes={"blank": "no"} if reading == "no" else None
     )
 
 
@@ -204,6 +230,10 @@ def _category(
     values = [value for value in _common(cells.values) if value != OTHER]
     if len(cells.values) + missing < 2 or not values:
         return None
+    if isinstance(declared, Category) and declared.ordered:
+        return declared
+    if declared is None and len(cells.levels) > 1 and OTHER not in cells.levels:
+        return Category(cells.name, cells.levels, missing=missing, ordered=True)
     if isinstance(declared, Category):
         values = _with_declared_values(declared, values)
     closed = Category(cells.name, [*values, OTHER])

@@ -156,6 +156,8 @@ def _frame(rows: Any) -> nw.DataFrame[Any] | nw.LazyFrame[Any] | None:
 
 
 def _cells(column: Any) -> Any:
+    if column.implementation.is_pyarrow() and nw.is_ordered_categorical(column):
+        return column.to_native().to_pandas()
     if column.dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.cast(nw.String).to_numpy())
     if column.dtype == nw.Decimal:  # Arrow's direct cast is not correctly rounded

@@ -67,10 +67,7 @@ def fit_profiles(
     ]
     if count in (0, 1) or len(variables) < 2 or len(states) < 2 * _FOLDS:
         return declared, []
-    is_read = [
-        np.array([used is None or v.name in used or atom in used for atom in v.atoms])
-        for v in variables
-    ]
+    is_read = [_is_read(variable, used) for variable in variables]
     is_used = np.array([read.any() for read in is_read])
     classes = np.zeros(len(states), np.intp) if labels is None else np.asarray(labels)[kept]
     unusual = 1 + sum(1 - variable.distribution.max() for variable in declared)
@@ -81,6 +78,12 @@ def fit_profiles(
         return declared, []
     *_, model = _grow(table, [*(size for size in _COUNTS if size < most), most], rng)
     return declared, _written(declared, model, table, is_read)
+
+
+def _is_read(variable: Input, used: Collection[str] | None) -> NDArray[np.bool_]:
+    if used is None or any(key in used for key in (variable.name, *variable.comparisons)):
+        return np.ones(len(variable.atoms), bool)
+    return np.array([atom in used for atom in variable.atoms])
 
 
 def check_profile_count(count: object) -> None:

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from mofn.engine.data.augmentation import from_priors
+from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
@@ -167,7 +168,7 @@ def extract(
     if notes or by_unit or method in _PAPER_METHODS:
         dense = model.by_weights("notes" if notes else "A rule for each unit")
         model = model if method == "fit" and not by_unit else dense
-    own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps)))
+    own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps, options)))
     questions = Questions(own, weights, encoding, class_weight, made_up)
     if method in _PAPER_METHODS:
         kb, report = _by_the_paper(dense.network, questions, options)
@@ -251,11 +252,14 @@ def _with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:
     return replace(source.weights_alone(), network=network), rows
 
 
-def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps) -> ModelEncoding:
+def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps, options: FitOptions) -> ModelEncoding:
     names, network = list(map(str, model.rows.columns)), model.source.network
     readings = given_gaps(names, gaps)
     if cuts and network and network.variables:
         raise MofnError("cuts needs a network that takes numbers as they are.")
     if model.is_weights_alone and set(readings.values()) - {"auto", "unknown"}:
         raise MofnError("A bare network takes a gap as its column's mean; leave out gaps.")
-    return ModelEncoding(model, given_cuts(cuts, names), readings)
+    own_cuts, directed = given_cuts(cuts, names), (options.increasing, options.decreasing)
+    apart = [*own_cuts, *(() if isinstance(gaps, str) else readings)]
+    apart += [str(name) for given in directed for name in one_or_several(given)]
+    return ModelEncoding(model, own_cuts, readings, apart)

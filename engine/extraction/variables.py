@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -33,15 +33,16 @@ class ModelEncoding:
     model: Model
     cuts: Mapping[str, Sequence[float]]
     gaps: Mapping[str, str]
+    apart: Collection[str]  # the columns that an option names, which are then no dummies
 
     def __call__(self, rows: OwnRows, answers: Indices, weights: Floats) -> tuple[Encoder, Sample]:
         """An encoder for all the model's rows that learns from these, and these in its states."""
-        dummies, seen = dummy_atoms(self.model.rows), rows.donors[:, 0]
+        dummies, seen = dummy_atoms(self.model.rows, self.apart), rows.donors[:, 0]
         table = self.model.rows.rename(columns=lambda label: dummies.get(label, str(label)))
         columns, network = [_cells(n, table[n]) for n in table.columns], self.model.source.network
         hints = EncodingHints(seen, answers, weights, cuts=self.cuts, gaps=self.gaps)
         if network and network.variables:
-            encoder = Encoder(network.variables)
+            encoder = Encoder(network.variables, stepped=True)
             states = encoder.read_table(table)
         elif self._is_matrix:
             encoder, states, _ = encode_table(columns, self._for_matrix(table, hints))
@@ -108,7 +109,7 @@ class ModelEncoding:
             kinds |= {name: "ignored" for name in table.columns if name not in read}
         kinds |= dict.fromkeys(self.cuts, "number")
         others = table.columns.difference(list(dummies.values()), sort=False)
-        names = [n for n in others if split_key(n)[1] and table[n].dtype.kind in "biuf"]
+        names = [n for n in others if "=" in n and table[n].dtype.kind in "biuf"]
         atoms = table[names].to_numpy(float, na_value=np.nan)
         declared = declare(list(dummies.values())) + declare(names, atoms)
         grouped = [v for v in declared if not isinstance(v, YesNo) and v.name not in table]

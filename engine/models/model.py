@@ -192,11 +192,13 @@ def _bind(source: Source, rows: Rows, preprocess: object, scale: float | None) -
 
 def _by_weights(source: Source, network: Network, rows: Rows, scale: float | None) -> Model:
     """The rows as the network's inputs. It takes a gap as its column's mean."""
-    inputs = network_inputs(network, rows if as_table(rows) is not None else flat(rows), scale)
+    given = as_table(rows)
+    inputs = network_inputs(network, flat(rows) if given is None else given, scale)
     if network.inputs and not network.variables:  # an input named age>=45.0 is the atom age>=45
         atoms = (atom for v in declare(network.inputs, inputs) for atom in column_atoms(v))
         network = replace(network, inputs=tuple(atoms))
     table = pd.DataFrame(inputs, columns=list(network.input_names), copy=False)
+    table.attrs = {} if given is None else given.attrs
     own = OwnRows.of(impute_mean(inputs), table)
 
     def run(cells: AnyArray) -> AnyArray:

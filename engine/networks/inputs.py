@@ -50,7 +50,8 @@ def network_inputs(network: Network, rows: Rows, scale: float | None = None) -> 
         variables = network.variables or ()
         is_raw = isinstance(rows, np.ndarray) and rows.shape[-1:] == (len(variables),)
         if not (is_raw and 0 < len(variables) < len(names)):
-            variables = tuple(map(YesNo, names))
+            flags = {v.name: v for v in variables if isinstance(v, YesNo) and not v.has_missing}
+            variables = tuple(flags.get(name) or YesNo(name) for name in names)
         matrix = atom_matrix(variables, rows)
     elif not network.inputs and table.columns.equals(pd.RangeIndex(len(names))):
         matrix = as_numbers(table)

@@ -16,7 +16,7 @@ from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.files import StrPath, writing
 from mofn.kb.variables import Category, Input, Number, YesNo
 
-FORMAT = 2  # the newest; it is written only for the state of being missing or `softmax_visible`
+FORMAT = 3  # the newest; a file has the oldest format that can hold it
 
 _LAYER_ARRAY = re.compile(r"(?:W|b|names|visible_bias|skip)(\d{1,9})")
 _OTHER_ARRAYS = (
@@ -78,9 +78,9 @@ def from_arrays(arrays: Mapping[str, AnyArray]) -> Network:
 
 
 def _to_arrays(network: Network) -> dict[str, AnyArray]:
-    is_new = network.softmax_visible or any(v.has_missing for v in network.variables or ())
+    formats = [1 + network.softmax_visible, *(v.format for v in network.variables or ())]
     parts: dict[str, Any] = {
-        "format": FORMAT if is_new else 1,
+        "format": max(formats),
         "activations": [layer.activation for layer in network.layers],
         "slopes": [layer.slope for layer in network.layers],
         "inputs": network.inputs,
@@ -102,7 +102,7 @@ def _to_arrays(network: Network) -> dict[str, AnyArray]:
 
 def _check_format(arrays: Mapping[str, AnyArray]) -> None:
     version = np.ravel(arrays.get("format", FORMAT))
-    if version.size != 1 or version.item() not in (1, FORMAT):
+    if version.size != 1 or version.item() not in range(1, FORMAT + 1):
         raise MofnError(
             f"It is in format {quoted(version.squeeze())}, and this version of mofn reads "
             f"formats up to {FORMAT}; upgrade mofn."
@@ -138,21 +138,19 @@ def _texts(arrays: Mapping[str, AnyArray], name: str) -> tuple[str, ...] | None:
 
 
 def _declaration(variable: Input) -> str:
-    fields: dict[str, object] = {"name": variable.name}
-    if isinstance(variable, YesNo):
-        fields["prior"] = variable.prior
-    elif isinstance(variable, Category):
-        fields |= {"values": variable.values, "priors": variable.priors}
-    else:
-        fields |= {"cuts": variable.cuts, "priors": variable.priors}
-    return json.dumps(fields | ({"missing": variable.missing} if variable.has_missing else {}))
+    """Its record in a JSON export, less the type, which its other fields show."""
+    fields = variable.to_record().items()
+    return json.dumps({key: field for key, field in fields if key not in ("type", "comment")})
 
 
 def _variable(declaration: str) -> Input:
     with decoding("a network with valid 'variables'"):
         fields = read_json(declaration)
-        name, missing = fields["name"], fields.get("missing", False)
+        options = {
+            key: fields[key] for key in ("missing", "ordered", "attributes") if key in fields
+        }
         if "prior" in fields:
-            return YesNo(name, fields["prior"], missing=missing)
+            return YesNo(fields["name"], fields["prior"], **options)
         kind, keys = (Category, "values") if "values" in fields else (Number, "cuts")
-        return kind(name, dict(zip(fields[keys], fields["priors"], strict=True)), missing=missing)
+        priors = dict(zip(fields[keys], fields["priors"], strict=True))
+        return kind(fields["name"], priors, **options)

@@ -203,3 +203,21 @@ def test_typed_columns_with_gaps_are_grouped_like_text(tmp_path, monkeypatch):
     table.astype({"x": "float32", "n": "Int64"}).to_parquet(tmp_path / "rows.parquet")
     [piece] = mofn.infer_file(kb, tmp_path / "rows.parquet")
     assert list(piece.h) == pytest.approx(list(mofn.infer_table(kb, table).h))
+
+
+@pytest.mark.usefixtures("linear_fit")
+@pytest.mark.parametrize("code", ["-9", "-9,9", "n.d."])
+def test_missing_codes_are_saved_with_the_rules_and_hold_without_the_flag(code, run, tmp_path):
+    table, rules, network = (tmp_path / name for name in ("t.csv", "t.rules", "t.npz"))
+    cells = [code if n % 7 == 0 else f"{n},5" for n in range(100)]
+    lines = (f"{cell};{'bad' if n < 30 else 'good'}" for n, cell in enumerate(cells))
+    table.write_text("\n".join(["months;y", *lines]))
+    run("learn", table, "--target", "y", "--missing", code, "-o", rules)
+    run("train", table, "--target", "y", "--missing", code, "--epochs", 1, "-o", network)
+    kb = mofn.load(rules)
+    for months in (kb.variables["months"], mofn.load_network(network).variables[0]):
+        assert months.attributes.missing == (code,)
+    assert mofn.read_table(table, kb=kb)["months"].isna().tolist() == [c == code for c in cells]
+    for command in (["infer", rules, "--rows", table], ["score", rules, table]):
+        without, flagged = run(*command), run(*command, "--missing", code)
+        assert (without.status, without.out) == (0, flagged.out)

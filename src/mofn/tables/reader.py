@@ -6,11 +6,13 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mofn.engine.data.cells import one_or_several, spelled
-from mofn.engine.data.names import columns_named, variables_named
+from mofn.engine.data.columns import ATTRIBUTES, ColumnAttributes
+from mofn.engine.data.names import columns_named
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.files import StrPath
 from mofn.kb.variables import Category, Output
@@ -20,6 +22,7 @@ from mofn.tables.json_rows import json_frames, looks_like_json
 from mofn.tables.numbers import DecimalMarks, typed
 from mofn.tables.parquet import parquet_frames
 from mofn.tables.source import MAX_CELLS, TableFile
+from mofn.tables.statistical import statistical_frames, statistical_kind
 from mofn.tables.workbook import workbook_frames
 
 _PARQUET_MARK, _ZIP_MARK, _OLD_OFFICE_MARK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -40,14 +43,15 @@ def read_table(
     missing: str | float | Iterable[str | float] = (),
     empty_rows: bool = False,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, xlsx, Parquet, ARFF or JSON rows, as the commands do.
+    """Read a CSV, TSV, xlsx, Parquet, ARFF, JSON, SAS, Stata or SPSS file, as the commands do.
 
     The format and every option left at None are worked out from the content. What was skipped or
     assumed is said in one `MofnWarning`.
 
     Args:
         path: a file, which may be gzipped; a folder of Parquet files; or `-` for standard input.
-        kb: the base that the rows are for. The cells of its categories stay as they are written.
+        kb: the base that the rows are for. The cells of its categories stay as they are written,
+            and the missing codes of its inputs are gaps.
         categories: columns of codes, in which `3.10` and `1,2` must stay as they are; or `all`.
         numbers: columns that `categories="all"` does not cover.
         header: whether the first row names the columns. If not, they are `c1`, `c2`, ...
@@ -56,7 +60,8 @@ def read_table(
         encoding: of a text file, by Python's name for it.
         sheet: of a workbook, by name or by number from 1.
         skip_rows: how many lines stand above the table.
-        missing: further cells that stand for a gap, such as `-999` or `unknown`.
+        missing: further cells that stand for a gap, such as `-999` or `unknown`. The table
+            remembers them in its `attrs`, and rules that are learnt from it declare them.
         empty_rows: whether a row of blank cells is one in which nothing is known, and is kept.
 
     Returns:
@@ -84,6 +89,7 @@ def read_table(
         skip_rows=skip_rows,
         missing=missing,
         empty_rows=empty_rows,
+        kb=kb,
     )
     parts, cells = [], 0
     for part in table_frames(source, whole=True):
@@ -92,20 +98,31 @@ def read_table(
         parts.append(part)
     table = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     parts.clear()
-    table = _interpreted(source, table, kb, _codes(table, categories, numbers))
+    table = _interpreted(source, table, _codes(table, categories, numbers))
+    if source.missing or source.attributes:
+        table.attrs[ATTRIBUTES] = ColumnAttributes(
+            {n: _attributes(source, n) for n in table.columns}
+        )
     source.warn_of_notes()
     return table
 
 
-def _interpreted(
-    source: TableFile, table: pd.DataFrame, kb: KnowledgeBase | None, codes: list[str]
-) -> pd.DataFrame:
+def _attributes(source: TableFile, name: str) -> dict[str, Any]:
+    """What rules that are learnt from a column should remember of it."""
+    said = source.attributes.get(name, {})
+    said = said | {"missing": [*said.get("missing", ()), *source.missing]}
+    return {key: value for key, value in said.items() if value and value != name}
+
+
+def _interpreted(source: TableFile, table: pd.DataFrame, codes: list[str]) -> pd.DataFrame:
     """Cells as written, read as the base or the user says, and only otherwise as they look."""
-    known = {} if kb is None else variables_named(kb, table.columns)
+    known = source.variables(table)
     marks, rest = DecimalMarks(source), table.drop(columns=[n for n in codes if n not in known])
     rest = marks.respell(rest, known)
     others = {n: None for n in rest.columns if n not in known and rest[n].dtype == object}
-    columns = dict(table.items()) | dict(marks.respell(rest, others, strict=kb is None).items())
+    columns = dict(table.items()) | dict(
+        marks.respell(rest, others, strict=source.kb is None).items()
+    )
     for name, column in columns.items():
         if isinstance(variable := known.get(str(name)), Category | Output):
             columns[name] = column.mask(column.isin({"", "?"} - set(variable.values)))
@@ -125,10 +142,20 @@ def _codes(table: pd.DataFrame, categories: object, numbers: object) -> list[str
 def table_frames(source: TableFile, *, whole: bool = False) -> Iterator[pd.DataFrame]:
     """The table in frames of bounded size, at least one, with text cells as they were written."""
     for frame in _frames_by_format(source, whole=whole):
-        for name, column in frame.items() if source.missing else ():
-            gaps = column.isin([c for c in column.unique() if spelled(c) in source.missing])
-            frame[name] = column.mask(gaps, "" if column.dtype == object else None)
+        known = source.variables(frame)
+        for name in frame.columns:
+            own = known[name].attributes.missing if name in known else ()
+            if codes := set(map(spelled, (*source.missing, *own))):
+                frame[name] = _without(frame[name], codes)
         yield frame
+
+
+def _without(column: pd.Series[Any], codes: set[str]) -> pd.Series[Any]:
+    """The column with gaps in place of these codes, which are then none of its categories."""
+    gaps = [cell for cell in column.unique() if spelled(cell) in codes]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_categories(column.cat.categories.intersection(gaps))
+    return column.mask(column.isin(gaps), "" if column.dtype == object else None)
 
 
 def _frames_by_format(source: TableFile, *, whole: bool) -> Iterator[pd.DataFrame]:
@@ -136,11 +163,13 @@ def _frames_by_format(source: TableFile, *, whole: bool) -> Iterator[pd.DataFram
         yield from parquet_frames(source, whole=whole)
         return
     with source.opened() as stream:
-        head = stream.peek(8)
+        head = stream.peek(32)
         if head.startswith(_PARQUET_MARK) and b"\0" in head:
             yield from parquet_frames(source, whole=whole)
         elif head.startswith(_ZIP_MARK):
             yield from workbook_frames(source, stream)
+        elif kind := statistical_kind(head):
+            yield from statistical_frames(source, stream, kind)
         elif head.startswith(_OLD_OFFICE_MARK):
             raise source.error("it is an old .xls or a locked workbook. Save it as .xlsx or CSV.")
         else:
@@ -155,7 +184,9 @@ def _text_frames(
         raise source.error("it looks like UTF-16. Give --encoding utf-16-le or utf-16-be.")
     controls = sum(map(start.count, map(chr, range(1, 8))))
     if controls > len(start) / 200 or start.count("\0") > len(start) / 2:
-        raise source.error("it is not a table in CSV, TSV, xlsx, Parquet, ARFF or JSON.")
+        raise source.error(
+            "it is not a table in CSV, xlsx, Parquet, ARFF, JSON, SAS, Stata or SPSS."
+        )
     blocks = chain([start], blocks)
     lines = chain.from_iterable(map(io.StringIO, blocks))
     if source.suffix == ".arff" or looks_like_arff(start):

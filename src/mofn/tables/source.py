@@ -17,9 +17,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mofn.engine.data.cells import one_or_several, spelled
+import pandas as pd
+
+from mofn.engine.data.cells import one_or_several
+from mofn.engine.data.columns import cell_text
+from mofn.engine.data.names import variables_named
+from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import LimitError, MofnError, MofnWarning, check_whole, quoted
 from mofn.kb.files import TextReader, reading
+from mofn.kb.variables import Variable
 
 MAX_COLUMNS = 100_000
 MAX_LINE_CHARACTERS = 16 * 2**20
@@ -39,6 +45,8 @@ class TableFile:
     """A table's path and the user's word on how to read it; None means "work it out".
 
     Attributes:
+        kb: the base that the rows are for, if any.
+        attributes: what the file says of its columns.
         notes: what was skipped or assumed, for one warning at the end.
         done: gives the share of the file that has been read, where that can be known.
     """
@@ -52,6 +60,8 @@ class TableFile:
     skip_rows: int | None = None
     missing: Any = ()
     empty_rows: bool = False
+    kb: KnowledgeBase | None = None
+    attributes: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
     notes: list[str] = field(default_factory=list, init=False)
     done: Callable[[], float] = field(default_factory=lambda: lambda: 0.0, init=False)
 
@@ -66,7 +76,7 @@ class TableFile:
                     f"The separator must be one character, 'tab' or 'space', "
                     f"not {quoted(self.separator)}."
                 )
-        self.missing = frozenset(map(spelled, one_or_several(self.missing)))
+        self.missing = tuple(map(cell_text, one_or_several(self.missing)))
         if self.header not in (None, True, False) or type(self.header) is int:
             raise MofnError(f"header must be True, False or None, not {quoted(self.header)}.")
         if self.decimal not in (None, ".", ","):
@@ -84,6 +94,10 @@ class TableFile:
     @property
     def suffix(self) -> str:
         return Path(self.path.lower().removesuffix(".gz")).suffix
+
+    def variables(self, table: pd.DataFrame) -> dict[str, Variable]:
+        """The variable of `kb` that each of a table's columns gives, if any."""
+        return {} if self.kb is None else variables_named(self.kb, table.columns)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -28,6 +28,32 @@ def test_flags_that_share_a_prefix_are_no_category():
     assert dummy_atoms(common.join(rare)) == {}
 
 
+@pytest.mark.parametrize(
+    ("labels", "name"), [("BellShape FlatShape SunkenShape", "Shape"), ("bell flat low", "one_of")]
+)
+@pytest.mark.parametrize("width", [2, 3])
+def test_columns_that_are_never_on_together_are_one_category_whatever_their_names(
+    labels, name, width
+):
+    labels = labels.split()[:width]
+    dummies = pd.get_dummies(RAW["cap_shape"]).iloc[:, :width].set_axis(labels, axis=1)
+    stray = pd.Series(False, dummies.index, name="stray").mask(
+        lambda s: s.index == dummies.sum(axis=1).argmin(), True
+    )
+    table = pd.concat([stray, dummies], axis=1).assign(coin=RANDOM.random(300) < 0.5)
+    assert dummy_atoms(table) == {label: f"{name}={label}" for label in labels}
+    assert dummy_atoms(table, apart=labels[:1]) == {}
+    kb = mofn.learn(table.assign(y=table[labels[1]]), "y", profiles=0)
+    case = dict.fromkeys(labels, False) | {labels[0]: True}
+    assert mofn.counterfactual(kb, "y", case).changes == {labels[0]: False, labels[1]: True}
+
+
+def test_independent_flags_and_tiny_tables_make_no_category():
+    for share in (0.01, 0.05, 0.15, 0.5):
+        assert dummy_atoms(pd.DataFrame(RANDOM.random((300, 400)) < share).add_prefix("item")) == {}
+    assert dummy_atoms(pd.DataFrame({"wet": [1, 1, 0, 0], "sunny": [0, 0, 1, 1]})) == {}
+
+
 def test_a_base_reads_dummies_unless_the_raw_column_is_there():
     kb = mofn.loads("input job in {clerk, other}\nh <-> job=other")
     assert mofn.predict(kb, {"job_other": [1, 0], "job_clerk": [0, 1]}).tolist() == [True, False]

@@ -7,7 +7,8 @@ import pytest
 import mofn
 from mofn import Category, Number, YesNo
 from mofn.engine.data.cuts import choose_cuts
-from mofn.engine.data.encoder import UNKNOWN
+from mofn.engine.data.encoder import UNKNOWN, Encoder
+from mofn.engine.data.encoding import fewest_atoms
 from mofn.engine.learning.examples import prepare
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -52,7 +53,10 @@ def test_confidences_may_stand_among_yes_and_no():
         (["yes", "no", "maybe"], "maybe no yes"),
         (["none", "half", "full", "NA", "?"], "full half none"),
         (["+", "-"], "+ -"),
-        (["red", "red", " Red", "RED.", "blue"], "blue red"),
+        (["red"] * 97 + [" Red", "RED.", "blue"], "blue red"),
+        (["red", " red", "red.", "blue"], "blue red"),
+        (["AA"] * 40 + ["Aa"] * 9 + ["aa"], "AA Aa aa"),
+        ([b"clerk", b"caf\xe9", b"caf\xe8", b"?"], r"caf\xe8 caf\xe9 clerk"),
         (["é", "e\u0301", "e"], "e é"),
         (["2", "10", "more"], "2 10 more"),
         (["3.1", "3.10", "3.9", "4", "4.0"], "3.1 3.10 3.9 4"),
@@ -68,12 +72,77 @@ def test_small_counts_are_numbers(cells):
 
 
 def test_merged_spellings_are_reported():
-    assert reading(["red", "red", "Red", "blue"]).remark == "'Red' read as 'red'"
+    assert reading(["red"] * 98 + ["Red", "blue"]).remark == "'Red' read as 'red'"
+    assert reading(["red", "Red", "blue"]).remark.startswith("'Red', 'red' kept apart")
+
+
+@pytest.mark.usefixtures("linear_fit")
+@pytest.mark.parametrize("spell", [str, str.encode], ids=["text", "bytes"])
+def test_genotypes_stay_apart_as_inputs_and_as_classes(spell):
+    genotypes = np.array([spell(text) for text in ("AA", "Aa", "aa")], object)
+    table = pd.DataFrame(
+        {"x": genotypes[np.arange(ROWS) % 3], "y": genotypes[np.arange(1, ROWS + 1) % 3]}
+    )
+    kb = mofn.learn(table, "y", profiles=0)
+    assert mofn.predict(kb, table[:3]).tolist() == ["Aa", "aa", "AA"]
+    assert mofn.score(kb, table).accuracy == 1
 
 
 def test_a_categorical_column_is_taken_at_its_word():
     cells = pd.Categorical(["aa", "Aa", "NA", "10"] * 50, ["NA", "aa", "Aa", "10", "unused"])
     assert reading(cells).variable.values == ("NA", "aa", "Aa", "10")
+
+
+def test_an_ordered_categorical_keeps_its_order_and_all_its_levels():
+    levels = ["poor", "fair", "unused", "good"]
+    cells = pd.Categorical(["good", "poor", "fair", None] * 50, levels, ordered=True)
+    found = reading(cells, gaps="value").variable
+    assert (found.ordered, found.values, found.has_missing) == (True, tuple(levels), True)
+    encoder = Encoder((found,), stepped=True)
+    atoms = encoder.atoms(encoder.read_table(pd.DataFrame({"x": cells[:4]})))
+    assert dict(
+        zip(np.array(encoder.keys)[encoder.usable], atoms[encoder.usable].tolist(), strict=True)
+    ) == {
+        "x=?": [0, 0, 0, 1],
+        "x>=fair": [1, 0, 1, 0],
+        "x>=unused": [1, 0, 0, 0],
+        "x>=good": [1, 0, 0, 0],
+    }
+
+
+@pytest.mark.usefixtures("linear_fit")
+@pytest.mark.parametrize("way", ["learn", "extract", "train", "arrow", "parquet"])
+def test_one_literal_covers_all_the_levels_from_one_up(way, tmp_path):
+    levels = [*"zyxwvu", "top"]
+    codes = np.arange(ROWS) % len(levels)
+    rows = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, levels, ordered=True)})
+    table = rows.assign(y=np.where(codes >= 4, "yes", "no"))
+    if way in ("arrow", "parquet"):
+        arrow = pytest.importorskip("pyarrow")
+        table.to_parquet(tmp_path / "t.parquet")
+        table = arrow.table(table) if way == "arrow" else tmp_path / "t.parquet"
+    if way == "extract":
+        kb = mofn.extract(lambda t: t["grade"] >= "v", rows)
+    else:
+        kb = (
+            mofn.extract(mofn.train(table, "y"), rows) if way == "train" else mofn.learn(table, "y")
+        )
+    assert kb.rules[0].atoms == ("grade>=v",)
+    assert mofn.loads(mofn.dumps(kb)) == kb
+
+
+def test_a_tick_box_says_that_its_blank_is_a_no_and_has_no_third_state():
+    assert reading(["x", None, None, None]).variable == YesNo("x", 0.25, attributes={"blank": "no"})
+
+
+def test_a_theory_keeps_its_attributes_and_they_steer_the_reading():
+    theory = mofn.loads('input x at {>38} [label="Heat", max=45, missing={-9, "n.d."}]\ny <-> x>38')
+    cells = [36, 37, 38, 39, "n.d.", -9, 99, 99]
+    with pytest.warns(mofn.MofnWarning, match="45"):
+        found = reading(cells, theory=theory)
+    assert found.variable.attributes == theory.variables["x"].attributes
+    assert found.variable.stated["x>38"] == 0.25
+    assert 36 < min(found.variable.cuts) < max(found.variable.cuts) <= 39
 
 
 def test_rare_values_go_under_the_star():
@@ -112,6 +181,26 @@ def test_whole_numbers_are_codes_where_their_order_misleads():
     assert isinstance(reading(codes, target=codes % 2).variable, Category)
     assert isinstance(reading(codes, target=codes > 4).variable, Number)
     assert isinstance(reading(codes, target=abs(codes - 5) < 2).variable, Number)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("pulse", range(60, 76), Number),
+        ("pulse", [60, 65, 66, 67, 70, 75, 76, 80], Number),
+        ("ward", [1, 2, 3, 4, 5, 6, 7, 99], Category),
+        ("ward_code", range(101, 109), Category),
+    ],
+)
+def test_readings_stay_numbers_however_the_target_jumps(name, values, kind):
+    which = np.arange(ROWS) % len(values)
+    assert isinstance(reading(np.take(values, which), name, which % 2).variable, kind)
+
+
+def test_a_glance_finds_no_more_atoms_than_the_encoder_makes():
+    cells = {"flag": COIN == 1, "same": 1.0, "size": RANDOM.random(ROWS), "word": ["a", "b"] * 100}
+    table = pd.DataFrame(cells)
+    assert fewest_atoms(table) == 5 <= len(prepare(table, None).encoder.keys)
 
 
 def test_the_users_word_overrides_the_guess():

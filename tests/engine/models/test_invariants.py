@@ -246,6 +246,7 @@ def awkward_polars():
 
 AWKWARD = {
     "pandas": awkward_pandas,
+    "numbered": lambda: awkward_pandas().set_axis(range(7), axis=1),
     "arrow": awkward_arrow,
     "polars": awkward_polars,
     "objects": lambda: awkward_pandas().to_numpy()[:, [0, 2, 5]],

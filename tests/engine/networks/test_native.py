@@ -5,10 +5,12 @@ import tracemalloc
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mofn
 from mofn import Category, Layer, MofnError, Network, Number, YesNo
+from mofn.engine.networks.inputs import network_inputs
 
 
 def sample_network():
@@ -47,6 +49,18 @@ def rbm_with_softmax_visible_units():
     layer = Layer([[2.0], [-1.0], [0.5]], [-0.25], visible_bias=[0.5, 0.0, -1.0])
     variables = [Category("sky", ["blue", "grey"]), YesNo("wind")]
     return Network([layer], variables=variables, softmax_visible=True)
+
+
+def network_with_attributes():
+    """tests/fixtures/network-format-3.npz is a copy."""
+    said = {"label": "Temperature", "unit": "°C", "min": 30, "max": 45, "missing": [-9, "n.d."]}
+    variables = [
+        YesNo("bread", 0.2, attributes={"blank": "no"}),
+        Category("rating", {"poor": 0.25, "good": None}, ordered=True, attributes={"fixed": True}),
+        Number("temp", {36: 0.9, ">38": 0.1}, missing=0.05, attributes=said),
+    ]
+    weights = np.arange(12).reshape(6, 2) ** 2 / 40 - 1
+    return Network([Layer(weights, [0.5, -0.5], "softmax")], variables=variables)
 
 
 def contents(network):
@@ -88,9 +102,37 @@ def test_an_rbm_of_the_second_format_still_loads(root):
     assert contents(frozen) == contents(rbm_with_softmax_visible_units())
 
 
-def test_the_second_format_is_written_only_for_what_is_new_in_it(tmp_path):
+def test_a_file_of_the_third_format_still_loads(root):
+    frozen = mofn.load_network(root / "tests" / "fixtures" / "network-format-3.npz")
+    assert contents(frozen) == contents(network_with_attributes())
+    assert frozen.input_names[3:] == ("temp>=36", "temp>38", "temp=?")
+
+
+def test_a_network_reads_rows_as_its_inputs_are_declared():
+    temperatures = [38, 38.1, -9, "n.d.", 99]
+    rows = pd.DataFrame({"bread": ["x", *[None] * 4], "rating": "good", "temp": temperatures})
+    with pytest.warns(mofn.MofnWarning, match="temp"):
+        inputs = network_inputs(network_with_attributes(), rows)
+    assert inputs[:, 0].tolist() == [1, 0, 0, 0, 0]
+    assert inputs[:4, 3:].tolist() == [[1, 0, 0], [1, 1, 0], [0, 0, 1], [0, 0, 1]]
+    assert np.isnan(inputs[4, 3:]).all()
+    assert network_inputs(network_with_attributes(), np.full((1, 6), np.nan))[0, 0] == 0
+    kb = mofn.extract(network_with_attributes(), rows[:4], "m-of-n")
+    declared = [(v.atoms, v.attributes) for v in network_with_attributes().variables]
+    assert [(v.atoms, v.attributes) for v in kb.input_variables] == declared
+
+
+@pytest.mark.usefixtures("linear_fit")
+def test_no_rule_tells_a_blank_from_a_no_in_a_tick_box_of_the_second_format():
+    layer = Layer([[0.0, 8.0], [0.0, 0.0]], [4.0, 0.0], "softmax")
+    network = Network([layer], variables=[YesNo("bread", 0.3, missing=True)])
+    kb = mofn.extract(network, {"bread": ["x", None, None] * 20}, positive="0")
+    assert mofn.predict(kb, {"bread": ["x", "no", None]}).tolist() == ["1", "0", "0"]
+
+
+def test_a_newer_format_is_written_only_for_what_is_new_in_it(tmp_path):
     networks = (sample_network(), network_with_missing_states(), rbm_with_softmax_visible_units())
-    for network, version in zip(networks, (1, 2, 2), strict=True):
+    for network, version in zip((*networks, network_with_attributes()), (1, 2, 2, 3), strict=True):
         mofn.save_network(network, tmp_path / "n.npz")
         assert np.load(tmp_path / "n.npz")["format"] == version
         assert contents(mofn.load_network(tmp_path / "n.npz")) == contents(network)
@@ -108,7 +150,7 @@ def test_weights_and_biases_are_enough(tmp_path):
         ({"W1": np.ones((2, 2))}, "no array b1"),
         ({"W2": np.ones((2, 2)), "b2": np.ones(2)}, "no array W1"),
         ({"b0": np.array([0, np.inf])}, "NaN or infinity"),
-        ({"format": 3}, "format 3.*upgrade"),
+        ({"format": 4}, "format 4.*upgrade"),
         ({"activations": ["relu", "relu"]}, "2 activations for 1 layers"),
         ({"inputs": np.array(["a", "b", None], object)}, "never loaded"),
         ({"variables": ["{"]}, "valid 'variables'"),
