@@ -43,7 +43,7 @@ from mofn.kb.errors import MofnError, MofnWarning, quoted
 from mofn.kb.statements import Rule
 from mofn.kb.variables import Output
 
-_PAPER_METHODS = {"conjunctive": paper.conjunctive, "m-of-n": paper.m_of_n}
+PAPER_METHODS = {"conjunctive": paper.conjunctive, "m-of-n": paper.m_of_n}
 _MACHINE_NAME = re.compile(r"h+\d+_\d+|r\d+")
 _RANDOM_ROWS = 20_000
 
@@ -141,7 +141,7 @@ def extract(
     if rows is None:
         if cuts or preprocess is not None or target is not None:
             raise MofnError("cuts, preprocess and target need rows.")
-        source, rows = _with_random_rows(source, seed)
+        source, rows = with_random_rows(source, seed)
     given = labelled_rows(rows, target, sample_weight)
     rows, labels, weights = given.rows, given.labels, given.weights
     model = as_model(
@@ -165,17 +165,17 @@ def extract(
             "For its decisions, pass model.predict."
         )
         warnings.warn(message, MofnWarning, stacklevel=2)
-    if notes or by_unit or method in _PAPER_METHODS:
+    if notes or by_unit or method in PAPER_METHODS:
         dense = model.by_weights("notes" if notes else "A rule for each unit")
         model = model if method == "fit" and not by_unit else dense
     own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps, options)))
     questions = Questions(own, weights, encoding, class_weight, made_up)
-    if method in _PAPER_METHODS:
-        kb, report = _by_the_paper(dense.network, questions, options)
+    if method in PAPER_METHODS:
+        kb, report = by_the_paper(dense.network, questions, options)
     elif by_unit:
         kb, report = fit_per_unit(dense.network, questions, options)
     else:
-        kb, report = _distilled(model, questions, options)
+        kb, report = distilled(model, questions, options)
     roles = unit_roles(kb, dense.network, model.rows.to_numpy()) if by_unit else None
     kb = replace(
         report, own_accuracy=accuracy, roles=roles, scale=None if made_up else scale
@@ -185,7 +185,7 @@ def extract(
     return kb
 
 
-def _distilled(
+def distilled(
     model: Model, questions: Questions, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
     """Rules for the model's outputs, and for any hidden units that an expert has named."""
@@ -221,10 +221,10 @@ def paper_rules(network: Network, inputs: Floats | None, method: str) -> list[Ru
             "Use the fit method, which finds cuts for numbers."
         )
     layers = yes_no_layers(network, None if inputs is None else impute_mean(inputs))
-    return [rule for units in layers for rule in paper.layer_rules(units, _PAPER_METHODS[method])]
+    return [rule for units in layers for rule in paper.layer_rules(units, PAPER_METHODS[method])]
 
 
-def _by_the_paper(
+def by_the_paper(
     network: Network, questions: Questions, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
     inputs = None if questions.made_up else np.asarray(questions.rows)
@@ -243,7 +243,7 @@ def _by_the_paper(
     return kb, FitReport(f"Extracted by {options.method}", units=units)
 
 
-def _with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:
+def with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:
     """A network with its inputs declared, and rows drawn from their priors."""
     network = source.weights("Without rows, extract")
     declared = Encoder(network.variables or declare(network.input_names))
