@@ -1,4 +1,3 @@
-from .engine.extraction.extract import extract as extract
 from .engine.inference.batch import infer_table as infer_table
 from .engine.inference.batch import predict as predict
 from .engine.inference.query import infer as infer
@@ -29,6 +28,7 @@ from .engine.theory.energy import formulas_to_rbm as formulas_to_rbm
 from .engine.theory.energy import rbm_to_formulas as rbm_to_formulas
 from .engine.theory.wiring import to_network as to_network
 from .estimator import MofNClassifier as MofNClassifier
+from .extracting import extract as extract
 from .grammar.errors import ParseError as ParseError
 from .grammar.formats import export as export
 from .grammar.formats import import_rules as import_rules
