@@ -28,7 +28,7 @@ class MofN(BooleanFunction):  # type: ignore[misc]
     Constants are folded, repeats become weights, and `x` cancels against `~x`.
 
     sympy's `satisfiable`, `entails` and `equals` do not look inside this class and can answer
-    wrongly: use `mofn.ask`, or expand it first with `to_cnf`.
+    wrongly: use `mofn.satisfiable` or `mofn.ask`.
 
     Args:
         m: the count that the true members must reach.
@@ -132,7 +132,7 @@ class MofN(BooleanFunction):  # type: ignore[misc]
             if size > MAX_EXPANSION:
                 raise LimitError(
                     f"Expanding {self.m} of {len(members)} members takes more than "
-                    f"{MAX_EXPANSION:,} literals. Use mofn.ask, or export to cnf."
+                    f"{MAX_EXPANSION:,} literals. Use mofn.satisfiable, or export to cnf."
                 )
             groups.append(group)
         return outer(*(inner(*(members[index] for index in group)) for group in groups))

@@ -27,15 +27,7 @@ from mofn.kb.errors import LimitError, MofnError, quoted
 from mofn.kb.errors import finite as finite
 from mofn.kb.limits import MAX_VALUES
 from mofn.kb.protocol import Parts, Record, Statement, Vocabulary, checked_field
-from mofn.kb.spelling import (
-    Above,
-    braced,
-    cut_parts,
-    spell_cut,
-    spell_name,
-    spell_number,
-    spell_value,
-)
+from mofn.kb.spelling import Above, cut_parts, spell_cut, spell_name, spell_number
 
 OTHER = "*"
 GAP = "?"
@@ -117,7 +109,9 @@ class _Declared(Statement):
         """What follows the name where these of its atoms are listed, as pieces of a line."""
         word, texts = self._listed
         pairs = zip(self.atoms, [*texts, GAP], strict=False)
-        first, *rest = braced(_with_prior(text, priors[a]) for a, text in pairs if a in priors)
+        first, *rest = spelling.braced(
+            _with_prior(text, priors[a]) for a, text in pairs if a in priors
+        )
         return [f"{word} {first}", *rest]
 
     @property
@@ -145,18 +139,15 @@ class _Declared(Statement):
             checked_field(value, str, "A value")
         return cls(**_paired(own | {"comment": comment}))
 
-    def _declare_attributes(self, given: Given) -> None:
-        if given and given != NONE:
-            vars(self).update(attributes=Attributes.of(self.name, given, self._allowed))
-
-    def _declare_missing(self, missing: bool | float) -> None:
-        if isinstance(missing, bool | np.bool_):
-            vars(self).update(missing=bool(missing), has_missing=bool(missing))
-        else:
-            prior = checked_prior(missing, self.name)
-            stated = prior is not None
-            vars(self).update(missing=prior if stated else False, has_missing=stated)
-            vars(self).update(missing_prior=prior)
+    def _declare(
+        self, name: str, missing: bool | float, attributes: Given, comment: str | None
+    ) -> None:
+        prior = None if isinstance(missing, bool | np.bool_) else checked_prior(missing, name)
+        has_missing = prior is not None or bool(missing)
+        vars(self).update(name=str(name), has_missing=has_missing, missing_prior=prior)
+        vars(self).update(missing=has_missing if prior is None else prior, comment=comment)
+        if attributes:
+            vars(self).update(attributes=Attributes.of(name, attributes, self._allowed))
 
     def _with_missing_atom(self, atoms: Iterable[str]) -> tuple[str, ...]:
         return (*atoms, *filter(None, [self.missing_atom]))
@@ -213,9 +204,8 @@ class YesNo(_Declared, kind="yes/no"):
         attributes: Given = None,
         comment: str | None = None,
     ) -> None:
-        vars(self).update(name=str(name), prior=checked_prior(prior, name), comment=comment)
-        self._declare_missing(missing)
-        self._declare_attributes(attributes)
+        self._declare(name, missing, attributes, comment)
+        vars(self).update(prior=checked_prior(prior, name))
         self._check_room_for_missing([self.prior])
         if self.has_missing and self.attributes.blank:
             raise MofnError(f"A blank in {quoted(name)} cannot be both a no and the state ?.")
@@ -258,12 +248,10 @@ class _Valued(_Declared):
     ordered: bool = field(default=False, repr=False)
     comment: str | None = field(default=None, compare=False, repr=False)
 
-    def _declare(
-        self, name: str, values: Iterable[object], ordered: bool, comment: str | None
-    ) -> None:
-        texts = tuple(map(str, values))
+    def _declare_values(self, values: Iterable[object], ordered: bool) -> None:
+        name, texts = self.name, tuple(map(str, values))
         _check_distinct(name, texts, "value")
-        vars(self).update(name=str(name), values=texts, ordered=bool(ordered), comment=comment)
+        vars(self).update(values=texts, ordered=bool(ordered))
         if ordered and (len(texts) < 2 or OTHER in texts):
             raise MofnError(f"To be ordered, {quoted(name)} needs two values or more, and no *.")
         if ordered and len(self._written) < 2 * len(texts):
@@ -291,11 +279,9 @@ class _Valued(_Declared):
         return (sign, self.values[place]) if sign else super().split(key)
 
     def _declaration(self) -> Parts:
-        parts = super()._declaration()
-        signs = len(self.steps)
-        return parts._replace(
-            body=[*(p[:-1] + " <" for p in parts.body[:signs]), *parts.body[signs:]]
-        )
+        parts, signs = super()._declaration(), len(self.steps)
+        rising = [piece.removesuffix(",") + " <" for piece in parts.body[:signs]]
+        return parts._replace(body=[*rising, *parts.body[signs:]])
 
     @cached_property
     def _written(self) -> dict[str, tuple[str, int]]:
@@ -315,7 +301,7 @@ class _Valued(_Declared):
 
     @property
     def _listed(self) -> tuple[str, Iterable[str]]:
-        return "in", map(spell_value, self.values)
+        return "in", map(spelling.spell_value, self.values)
 
 
 @dataclass(frozen=True, init=False)
@@ -349,9 +335,8 @@ class Category(_Valued, kind="category"):
         comment: str | None = None,
     ) -> None:
         keys, priors = _keys_and_priors(name, values)
-        self._declare(name, keys, ordered, comment)
-        self._declare_attributes(attributes)
-        self._declare_missing(missing)
+        self._declare(name, missing, attributes, comment)
+        self._declare_values(keys, ordered)
         vars(self).update(priors=priors)
         if self.has_missing and GAP in self.values:
             raise MofnError(f'{quoted(name)} cannot have both the value "?" and the state ?.')
@@ -399,8 +384,8 @@ class Output(_Valued, kind="output"):
         attributes: Given = None,
         comment: str | None = None,
     ) -> None:
-        self._declare(name, _keys_and_priors(name, values)[0], ordered, comment)
-        self._declare_attributes(attributes)
+        self._declare(name, False, attributes, comment)
+        self._declare_values(_keys_and_priors(name, values)[0], ordered)
 
     @property
     def numbers(self) -> tuple[float, ...] | None:
@@ -447,9 +432,8 @@ class Number(_Declared, kind="number"):
     ) -> None:
         keys, priors = _keys_and_priors(name, cuts)
         numbers = tuple(_checked_cut(cut, name) for cut in keys)
-        vars(self).update(name=str(name), cuts=numbers, priors=priors, comment=comment)
-        self._declare_missing(missing)
-        self._declare_attributes(attributes)
+        self._declare(name, missing, attributes, comment)
+        vars(self).update(cuts=numbers, priors=priors)
         if numbers or OF_NUMBERS.isdisjoint(self.attributes.said):
             _check_distinct(name, tuple(map(spell_number, numbers)), "cut")
         self._check_room_for_missing(priors)
@@ -487,11 +471,9 @@ class Number(_Declared, kind="number"):
 
     def with_cuts(self, cuts: Iterable[float]) -> Number:
         """The same number with these cuts too. They get no prior, and so split an interval's."""
-        if not (new := dict.fromkeys(set(cuts).difference(self.cuts))):
-            return self
-        return self.replace(
-            cuts=dict(sorted([*zip(self.cuts, self.priors, strict=True), *new.items()]))
-        )
+        priors = dict(zip(self.cuts, self.priors, strict=True))
+        united = {cut: priors.get(cut) for cut in sorted({*priors, *cuts})}
+        return self.replace(cuts=united) if len(united) > len(priors) else self
 
     @property
     def truth(self) -> NDArray[np.bool_]:
@@ -508,11 +490,8 @@ class Number(_Declared, kind="number"):
         return "at", map(spell_cut, self.cuts)
 
     def _declaration(self) -> Parts:
-        return (
-            super()._declaration()
-            if self.cuts
-            else YesNo(self.name, missing=self.missing)._declaration()
-        )
+        bare = YesNo(self.name, missing=self.missing)
+        return super()._declaration() if self.cuts else bare._declaration()
 
 
 Input = YesNo | Category | Number

@@ -9,7 +9,7 @@ from functools import lru_cache
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.spelling import is_number
@@ -24,10 +24,6 @@ _LAST_ZEROS = re.compile(r"[+-]?\d*\.\d*[1-9](0+)")
 
 class UndeclaredValueError(MofnError):
     """A category was given a value that it does not list. A table goes on without it."""
-
-
-class OutOfRangeError(UndeclaredValueError):
-    """A number lies outside its declared range."""
 
 
 def as_text(cell: object) -> object:
@@ -91,54 +87,58 @@ def as_confidence(cell: object, name: str) -> float:
     return number
 
 
-def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
-    """The confidence of each of a variable's atoms, given its raw value; NaN if that is unknown.
-
-    Raises:
-        UndeclaredValueError: the declaration rules the value out.
-    """
+def read_cell(variable: Variable, cell: object) -> float:
+    """The confidence, the number or the index of the value that a cell holds; NaN for a gap."""
     codes = variable.attributes.missing
-    is_code = codes and spelled(as_text(cell)) in spelled_codes(codes)
-    return with_gaps(variable, _recorded_values(variable, None if is_code else cell))
+    if codes and spelled(as_text(cell)) in _spelled_codes(codes):
+        return math.nan
+    if isinstance(variable, YesNo):
+        return as_confidence(cell, variable.name)
+    number = as_number(cell) if isinstance(variable, Number) else value_index(variable, cell)
+    if number is None and not is_missing(cell):
+        raise MofnError(f"{quoted(variable.name)} takes a number, not {quoted(cell)}.")
+    return math.nan if number is None else float(number)
 
 
 @lru_cache(maxsize=4096)
-def spelled_codes(codes: tuple[str, ...]) -> frozenset[str]:
-    """An input's codes for a missing value, as `spelled`."""
+def _spelled_codes(codes: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(spelled, codes))
 
 
-def with_gaps(variable: Variable, values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The confidences (atoms, ...) once the gaps, which come as NaN, are read as declared.
+def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
+    """The confidence of each of a variable's atoms, given its raw value; NaN if that is unknown."""
+    read = read_cell(variable, cell)
+    if isinstance(variable, Number):
+        if variable.is_outside(read):
+            valid = variable.attributes.range
+            raise MofnError(f"{quoted(variable.name)} takes a number {valid}, not {quoted(cell)}.")
+        truths: ArrayLike = [read >= cut for cut in variable.cuts]
+    else:
+        truths = [read] if isinstance(variable, YesNo) else np.arange(len(variable.values)) == read
+    values = np.array(truths, np.float64)
+    return with_gaps(variable, values * math.nan if math.isnan(read) else values)
 
-    A gap may be a no, or the state `?`, whose atom is then added. A fraction is evidence on its own
-    atom alone, and leaves `?` open.
+
+def blank_is_no(variable: Variable, gaps: str) -> bool:
+    return gaps == "no" or (variable.attributes.blank == "no" and gaps != "unknown")
+
+
+def with_gaps(
+    variable: Variable, values: NDArray[np.float64], gaps: str = "auto"
+) -> NDArray[np.float64]:
+    """The confidences (atoms, ...) once the gaps, which come as NaN, are read as `gaps` says.
+
+    The atom `?` is added if there is one. A fraction is evidence on its own atom alone, and leaves
+    that state open.
     """
-    if variable.attributes.blank:
-        return np.nan_to_num(values)
+    if blank_is_no(variable, gaps):
+        values = np.nan_to_num(values)
     if not variable.has_missing:
         return values
-    is_gap, is_fraction = np.isnan(values[:1]), (values[:1] > 0) & (values[:1] < 1)
-    return np.concatenate([np.where(is_gap, 0.0, values), np.where(is_fraction, np.nan, is_gap)])
-
-
-def _recorded_values(variable: Variable, cell: object) -> NDArray[np.float64]:
-    if isinstance(variable, YesNo):
-        return np.array([as_confidence(cell, variable.name)])
-    if isinstance(variable, Number):
-        number = as_number(cell)
-        if number is not None:
-            if variable.is_outside(number):
-                valid = variable.attributes.range
-                raise OutOfRangeError(
-                    f"{quoted(variable.name)} takes a number {valid}, not {quoted(cell)}."
-                )
-            return np.array([number >= cut for cut in variable.cuts], np.float64)
-        if not is_missing(cell):
-            raise MofnError(f"{quoted(variable.name)} takes a number, not {quoted(cell)}.")
-    elif (index := value_index(variable, cell)) is not None:
-        return np.asarray(np.arange(len(variable.values)) == index, np.float64)
-    return np.full(max(len(variable.atoms) - variable.has_missing, 0), np.nan)
+    is_gap, is_open = np.isnan(values[:1]), (values[:1] > 0) & (values[:1] < 1)
+    if gaps == "unknown":
+        return np.concatenate([values, np.where(is_gap | is_open, np.nan, 0.0)])
+    return np.concatenate([np.where(is_gap, 0.0, values), np.where(is_open, np.nan, is_gap)])
 
 
 def value_index(variable: Category | Output, cell: object) -> int | None:

@@ -13,26 +13,17 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mofn.engine.data.cells import (
-    OutOfRangeError,
     UndeclaredValueError,
-    atom_values,
+    blank_is_no,
     plain_numbers,
+    read_cell,
     with_gaps,
 )
 from mofn.engine.data.frames import to_pandas
 from mofn.engine.data.names import Names
 from mofn.kb.errors import MofnError, MofnWarning, counted, listed, quoted, suggestion
 from mofn.kb.spelling import spell_number, split_key
-from mofn.kb.variables import (
-    OTHER,
-    Category,
-    Input,
-    Number,
-    Variable,
-    YesNo,
-    column_atoms,
-    in_precision_of,
-)
+from mofn.kb.variables import OTHER, Input, Number, Variable, YesNo, column_atoms, in_precision_of
 
 if TYPE_CHECKING:
     Column = pd.Series[Any]
@@ -44,7 +35,12 @@ Gaps = str | Mapping[str, str]
 GAP_READINGS = ("auto", "unknown", "value", "no")
 
 _MOST_UNDECLARED = 1_000
+_UNDECLARED = -1  # in place of the index of a value
 _OUTSIDE = "is not a number "  # stands, with the valid range, for the value in `Undeclared`
+
+
+class _ShapeError(MofnError):
+    """The rows are no array of numbers of a width that fits."""
 
 
 def as_table(rows: Rows) -> pd.DataFrame | None:
@@ -78,33 +74,31 @@ def atom_matrix(
     `gaps`, see `gap_readings`.
     """
     found: Undeclared = Counter() if undeclared is None else undeclared
-    matrix = _matrix(variables, rows, found, others, dtype, gap_readings(variables, gaps))
+    readings = gap_readings(variables, gaps)
+    table = as_table(rows)
+    if table is None or table.columns.equals(pd.RangeIndex(table.shape[1])):
+        matrix = _from_unnamed(variables, rows if table is None else table, readings, found)
+    else:
+        matrix = _from_table(variables, table, readings, found, others, dtype)
     if undeclared is None:
         warn_of_undeclared(found)
     return matrix
 
 
-def _matrix(
+def _from_table(
     variables: Sequence[Input],
-    rows: Rows,
-    found: Undeclared,
-    others: Sequence[str],
-    dtype: DTypeLike,
+    table: pd.DataFrame,
     readings: Mapping[str, str],
+    found: Undeclared,
+    others: Sequence[str] = (),
+    dtype: DTypeLike = np.float64,
 ) -> NDArray[Any]:
     atoms = [atom for variable in variables for atom in column_atoms(variable)]
-    table = as_table(rows)
-    if table is None or table.columns.equals(pd.RangeIndex(table.shape[1])):
-        table = _numbered(variables, rows if table is None else table, table)
-    if table is None:
-        return _from_array(variables, _as_array(rows), readings, found)
     if list(table.columns) == atoms and all(map(_is_plain_number, set(table.dtypes))):
         common = np.result_type(bool, *set(table.dtypes))  # pandas would mix these as objects
         return _with_blanks(variables, table.to_numpy(common), readings)
     columns = match_columns([n for v in variables for n in (v.name, *v.atoms)], table, others)
     if variables and not columns:
-        if table.columns.equals(pd.RangeIndex(table.shape[1])):
-            return _from_array(variables, _as_array(table), readings, found)
         raise no_input_column(variables, table)
     matrix = np.full((len(atoms), len(table)), np.nan, dtype)
     row_of = {atom: index for index, atom in enumerate(atoms)}
@@ -117,26 +111,29 @@ def _matrix(
     return matrix.T
 
 
-def _numbered(
-    variables: Sequence[Input], rows: Any, table: pd.DataFrame | None
-) -> pd.DataFrame | None:
-    """Rows without names as the columns x0, x1, ..., if those are the inputs and atoms cannot fit.
+def _from_unnamed(
+    variables: Sequence[Input], rows: Any, readings: Mapping[str, str], found: Undeclared
+) -> NDArray[Any]:
+    """An array or a frame without titles, by position; or by name, if the inputs are numbered.
 
-    Otherwise `table` as it is.
+    `extract` calls such columns x0, x1, ..., and one that is a category holds its values.
     """
-    if hasattr(rows, "toarray") or not any(isinstance(v, Category) for v in variables):
-        return table
-    cells = rows if table is not None else np.asarray(rows, getattr(rows, "dtype", object))
-    names = {f"x{place}" for place in range(cells.shape[1] if cells.ndim == 2 else 0)}
-    if not names.issuperset(variable.name for variable in variables):
-        return table
-    frame = pd.DataFrame(cells).infer_objects().add_prefix("x")
-    widths = sum(_raw_sizes(variables)), sum(len(column_atoms(v)) for v in variables)
-    return table if len(names) in widths and all(map(_is_plain_number, frame.dtypes)) else frame
+    names = [variable.name for variable in variables]
+    if isinstance(rows, pd.DataFrame) and (not names or match_columns(names, rows)):
+        return _from_table(variables, rows, readings, found)
+    try:
+        return _from_array(variables, _as_array(rows), readings, found)
+    except _ShapeError:
+        cells = rows if isinstance(rows, pd.DataFrame | np.ndarray) else np.array(rows, object)
+        numbered = {f"x{place}" for place in range(cells.shape[1] if cells.ndim == 2 else 0)}
+        has_values = not all(isinstance(variable, Number | YesNo) for variable in variables)
+        if not (has_values and numbered.issuperset(names)):
+            raise
+    return _from_table(variables, pd.DataFrame(cells).add_prefix("x"), readings, found)
 
 
 def gap_readings(variables: Sequence[Input], gaps: Gaps) -> dict[str, str]:
-    """How to read the blank cells of each input, where that is not as it was declared.
+    """How to read the blank cells of each input; one that is left out, as declared.
 
     As declared (`auto` or `value`), a blank is the state `?` or a no if the input says so, and else
     unknown. It can instead be `unknown` always, or `no` for a yes/no input. `gaps` is one of these
@@ -149,7 +146,8 @@ def gap_readings(variables: Sequence[Input], gaps: Gaps) -> dict[str, str]:
         if not isinstance(reading, str) or reading not in GAP_READINGS:
             raise MofnError(f"gaps must be one of {listed(GAP_READINGS)}, not {quoted(reading)}.")
         if label is None:
-            readings = {v.name: reading for v in variables if _can_read(v, reading)}
+            asked_of = () if reading == "auto" else variables
+            readings = {v.name: reading for v in asked_of if _can_read(v, reading)}
         elif (name := names.find(label)) is None:
             nearest = suggestion(str(label), by_name)
             raise MofnError(f"gaps names {quoted(label)}, which is no input.{nearest}")
@@ -158,27 +156,11 @@ def gap_readings(variables: Sequence[Input], gaps: Gaps) -> dict[str, str]:
             raise MofnError(f"gaps cannot be {quoted(reading)} for {quoted(name)}, which {lack}.")
         else:
             readings[name] = reading
-    return {
-        name: reading
-        for name, reading in readings.items()
-        if reading == "no" or (reading == "unknown" and _reads_blanks(by_name[name]))
-    }
-
-
-def _reads_blanks(variable: Input) -> bool:
-    return variable.has_missing or bool(variable.attributes.blank)
+    return readings
 
 
 def _can_read(variable: Input, reading: str) -> bool:
     return {"no": isinstance(variable, YesNo), "value": variable.has_missing}.get(reading, True)
-
-
-def _with_gaps_as(reading: str, variable: Variable, values: NDArray[Any]) -> NDArray[Any]:
-    """A variable's confidences (atoms, rows), with the blank cells read another way."""
-    if reading not in ("unknown", "no"):
-        return values
-    is_blank = values[-1] == 1 if variable.has_missing else np.isnan(values[0])
-    return np.where(is_blank, np.nan if reading == "unknown" else 0.0, values)
 
 
 def no_input_column(variables: Sequence[Input], table: pd.DataFrame) -> MofnError:
@@ -210,16 +192,13 @@ def read_variable(
     found = {}
     if variable.missing_atom in columns:
         gaps = "unknown"  # that column says which blanks are the state
-    if gaps == "unknown" and variable.attributes.blank:
-        variable = variable.with_attributes(blank=None)
     if variable.name in columns:
-        values = _read_column(variable, columns[variable.name], undeclared)
-        values = _with_gaps_as(gaps, variable, values)
+        values = _read_column(variable, columns[variable.name], undeclared, gaps)
         if isinstance(variable, YesNo) and variable.missing_atom in columns:
             values[-1] = np.nan  # the column holds an atom, which is false where it is missing
         found = dict(zip(variable.atoms, values, strict=True))
     for atom in (atom for atom in variable.atoms if atom in columns and atom != variable.name):
-        own = _read_column(YesNo(atom), columns[atom], undeclared)[0]
+        own = _read_column(YesNo(atom), columns[atom], undeclared, "auto")[0]
         raw = found.get(atom, own)
         if (clashes := np.abs(raw - own) > 0).any():
             row = columns[atom].index[clashes][0]
@@ -271,7 +250,7 @@ def _as_array(rows: Rows) -> NDArray[Any]:
         if not _is_plain_number(array.dtype):
             array = np.where(pd.isna(array), np.nan, array).astype(np.float64)
     except (TypeError, ValueError):
-        raise MofnError(
+        raise _ShapeError(
             "Rows must be a DataFrame, or an array of numbers with one column per input atom."
         ) from None
     return array.reshape(len(array), math.prod(array.shape[1:])) if array.ndim > 2 else array
@@ -283,37 +262,33 @@ def _from_array(
     """The atoms of an array that has a column for each or, if narrower, one for each number."""
     width = sum(len(column_atoms(variable)) for variable in variables)
     if array.ndim == 2 and any(isinstance(v, Number) or v.has_missing for v in variables):
-        sizes = _raw_sizes(variables)
+        sizes = [1 if isinstance(v, Number | YesNo) else len(column_atoms(v)) for v in variables]
         if array.shape[1] == sum(sizes) < width:
             blocks = zip(variables, np.split(array, np.cumsum(sizes)[:-1], 1), strict=True)
             return np.hstack([_raw_block(v, block, readings, found) for v, block in blocks])
         if array.shape[1] == sum(sizes):
             _check_not_raw(variables, sizes, array)
     if array.ndim != 2 or array.shape[1] != width:
-        raise MofnError(
+        raise _ShapeError(
             f"An array of rows needs the shape (rows, {width}), with one column per input atom, "
             f"not {array.shape}. A DataFrame is matched by its column names instead."
         )
     return _with_blanks(variables, array, readings)
 
 
-def _raw_sizes(variables: Sequence[Input]) -> list[int]:
-    return [1 if isinstance(v, Number | YesNo) else len(column_atoms(v)) for v in variables]
-
-
 def _with_blanks(
     variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str]
 ) -> NDArray[Any]:
     """An array of atoms, with the missing codes and the blanks of yes/no inputs read as asked."""
-    yes_no = (variable for variable in variables if isinstance(variable, YesNo))
-    own = [v for v in yes_no if v.name in readings or v.attributes.missing or v.attributes.blank]
-    if own:
+    yes_no = [variable for variable in variables if isinstance(variable, YesNo)]
+    ticks = {v.name for v in yes_no if blank_is_no(v, readings.get(v.name, "auto"))}
+    coded = [variable for variable in yes_no if variable.attributes.missing]
+    if ticks or coded:
+        atoms = [atom for variable in variables for atom in column_atoms(variable)]
         array = array.astype(np.result_type(array, np.float32))
-        places = {atom: i for i, atom in enumerate(a for v in variables for a in column_atoms(v))}
-        for variable in own:
-            column = _without_codes(variable, array[:, places[variable.name]])
-            is_no = readings.get(variable.name, variable.attributes.blank) == "no"
-            array[:, places[variable.name]] = np.where(np.isnan(column) & is_no, 0, column)
+        for place, variable in ((atoms.index(v.name), v) for v in coded):
+            array[:, place] = _without_codes(variable, array[:, place])
+        array[np.isnan(array) & [atom in ticks for atom in atoms]] = 0
     return array
 
 
@@ -345,10 +320,7 @@ def _raw_block(
     """The confidences (rows, atoms) from a variable's columns, a number or yes/no having one."""
     if not isinstance(variable, Number | YesNo):
         return block
-    reading = readings.get(variable.name, "auto")
-    if reading == "unknown":
-        variable = variable.with_attributes(blank=None)
-    return _with_gaps_as(reading, variable, _read_numbers(variable, block[:, 0], found)).T
+    return _values(variable, block[:, 0], found, readings.get(variable.name, "auto")).T
 
 
 def _without_codes(variable: Variable, numbers: NDArray[Any]) -> NDArray[Any]:
@@ -359,61 +331,52 @@ def _without_codes(variable: Variable, numbers: NDArray[Any]) -> NDArray[Any]:
     return np.where(np.isin(numbers, codes), np.nan, numbers)
 
 
-def _plain_values(variable: Number | YesNo, numbers: NDArray[Any]) -> NDArray[np.float64]:
-    """The confidences (atoms, rows) of numbers that are in range, or NaN for a gap."""
-    if isinstance(variable, YesNo):
-        return with_gaps(variable, numbers.astype(np.float64)[None])
-    return with_gaps(variable, np.where(np.isnan(numbers), np.nan, variable.reached(numbers)))
-
-
-def _read_numbers(
-    variable: Number | YesNo, numbers: NDArray[Any], undeclared: Undeclared
+def _values(
+    variable: Variable, read: NDArray[Any], found: Undeclared, gaps: str, counts: Any = 1
 ) -> NDArray[np.float64]:
-    numbers = _without_codes(variable, numbers)
-    values = _plain_values(variable, numbers)
+    """The confidences (atoms, cells) from what `read_cell` gives; `counts` rows have each."""
     if isinstance(variable, YesNo):
-        check_range(numbers[:, None], variable.atoms)
-    elif variable.attributes.range and (outside := variable.is_outside(numbers)).any():
-        values[:, outside] = np.nan
-        undeclared[variable.name, _OUTSIDE + variable.attributes.range] += int(outside.sum())
+        check_range((read := _without_codes(variable, read))[:, None], variable.atoms)
+        return with_gaps(variable, read.astype(np.float64)[None], gaps)
+    if isinstance(variable, Number):
+        truths = variable.reached(read := _without_codes(variable, read))
+        is_void = variable.is_outside(read) if variable.attributes.range else np.False_
+        if outside := int(np.sum(counts * is_void)):
+            found[variable.name, _OUTSIDE + variable.attributes.range] += outside
+    else:
+        truths, is_void = np.arange(len(variable.values))[:, None] == read, read == _UNDECLARED
+    values = with_gaps(variable, np.where(np.isnan(read), np.nan, truths), gaps)
+    values[:, is_void] = np.nan
     return values
 
 
-def _read_column(variable: Variable, column: Column, undeclared: Undeclared) -> NDArray[np.float64]:
+def _read_column(
+    variable: Variable, column: Column, undeclared: Undeclared, gaps: str
+) -> NDArray[np.float64]:
     """The confidences (atoms, rows) that a raw column gives; each distinct cell is read once."""
-    if _is_plain_number(column.dtype) and isinstance(variable, Number | YesNo):
-        return _read_numbers(variable, column.to_numpy(), undeclared)
+    is_numeric = isinstance(variable, Number | YesNo)
+    if is_numeric and _is_plain_number(column.dtype):
+        return _values(variable, column.to_numpy(), undeclared, gaps)
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:
         raise MofnError(f"The cells of {quoted(variable.name)} must be single values.") from None
-    cells = list(distinct.to_numpy())
-    if isinstance(variable, Number | YesNo):
-        numbers = _without_codes(variable, plain_numbers([*cells, None]))
-        values = _plain_values(variable, numbers)  # the last column is for the code -1, a blank
-        is_odd = (numbers < 0) | (numbers > 1)
-        is_odd = variable.is_outside(numbers) if isinstance(variable, Number) else is_odd
-        unread = (np.isnan(numbers) | is_odd)[:-1]
-    else:
-        values = np.tile(atom_values(variable, None)[:, None], len(cells) + 1)
-        unread = np.ones(len(cells), bool)
-    counts = np.bincount(codes + 1)[1:]
-    for code in np.flatnonzero(unread):
-        cell = cells[code]
+    cells = [*distinct.to_numpy(), None]  # the last is for the code -1, a blank
+    counts = np.roll(np.bincount(codes + 1, minlength=len(cells)), -1)
+    read = plain_numbers(cells) if is_numeric else np.full(len(cells), np.nan)
+    is_read = (read >= 0) & (read <= 1) if isinstance(variable, YesNo) else ~np.isnan(read)
+    for code in np.flatnonzero(~is_read[:-1]):
         try:
-            values[:, code] = atom_values(variable, cell)
-        except OutOfRangeError:
-            values[:, code] = np.nan
-            undeclared[variable.name, _OUTSIDE + variable.attributes.range] += int(counts[code])
+            read[code] = read_cell(variable, cells[code])
         except UndeclaredValueError:
-            values[:, code] = np.nan
+            read[code] = _UNDECLARED
             # A column of ids must not fill the memory of a long run.
-            key = (variable.name, str(cell))
+            key = (variable.name, str(cells[code]))
             room = key in undeclared or len(undeclared) < _MOST_UNDECLARED
             undeclared[key if room else (variable.name, "...")] += int(counts[code])
         except MofnError as error:
             raise MofnError(f"Row {column.index[codes == code][0]}: {error}") from None
-    return values[:, codes]
+    return _values(variable, read, undeclared, gaps, counts)[:, codes]
 
 
 def warn_of_near_misses(
