@@ -1,188 +1,38 @@
-"""`extract`: from any model and its rows to a base, by one of three methods."""
+"""From a model to a base: by distillation, or by the paper's methods."""
 
 from __future__ import annotations
 
 import re
-import warnings
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 
 from mofn.engine.data.augmentation import from_priors
-from mofn.engine.data.cells import one_or_several
-from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import impute_mean
-from mofn.engine.data.labelled import Column, Weights, labelled_rows
 from mofn.engine.data.names import names_of
-from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction import paper
-from mofn.engine.extraction.assembly import ProfileCount, input_statements
+from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.classifier import Questions, distil
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.per_unit import fit_per_unit
 from mofn.engine.extraction.summary import FitReport, unit_agreement
-from mofn.engine.extraction.variables import ModelEncoding
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.measures.per_rule import with_notes
-from mofn.engine.measures.roles import unit_roles
-from mofn.engine.models.diagnosis import warn_of_misuse
-from mofn.engine.models.labels import named_after, own_accuracy, unread_labels
-from mofn.engine.models.model import Model, as_model
-from mofn.engine.models.sources import Source, open_source
+from mofn.engine.models.model import Model
+from mofn.engine.models.sources import Source
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
 from mofn.engine.numeric import Floats
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, MofnWarning, quoted
+from mofn.kb.errors import MofnError, quoted
 from mofn.kb.statements import Rule
 from mofn.kb.variables import Output
 
 PAPER_METHODS = {"conjunctive": paper.conjunctive, "m-of-n": paper.m_of_n}
 _MACHINE_NAME = re.compile(r"h+\d+_\d+|r\d+")
 _RANDOM_ROWS = 20_000
-
-
-def extract(
-    net: object,
-    rows: Rows | None = None,
-    method: str = "fit",
-    max_literals: int | None = None,
-    max_rule_literals: int | None = None,
-    max_weight: int = 3,
-    seed: int = 0,
-    *,
-    preprocess: object = None,
-    target: Column | None = None,
-    classes: Iterable[object] | None = None,
-    multilabel: bool | None = None,
-    sample_weight: Weights | None = None,
-    class_weight: ClassWeight | None = None,
-    positive: object = None,
-    increasing: str | Iterable[str] = (),
-    decreasing: str | Iterable[str] = (),
-    cuts: Cuts | None = None,
-    gaps: Gaps = "auto",
-    profiles: ProfileCount = "auto",
-    notes: bool = False,
-    scale: float | None = None,
-    progress: bool = False,
-) -> KnowledgeBase:
-    """Turn a model into rules. The base's leading comments say how faithful they are.
-
-    Args:
-        net: anything with `predict_proba`; a PyTorch or Keras model; a function from rows to
-            probabilities, logits or classes; a `Network`; or the path of an ONNX or network file.
-        rows: typical inputs, as a frame (matched by column name) or as an array. The model gets
-            rows in the same form. They give the priors, and `fit` keeps its rules faithful on
-            them. Only a dense network can do without.
-        method: `fit` searches for short, faithful rules. `conjunctive` and `m-of-n` are the
-            paper's methods, which read each unit's weights and take no limits.
-        max_literals: the most literals in the whole base.
-        max_rule_literals: the most literals in one rule; for a network without classes, 30.
-        max_weight: the most times that a literal may count; 1 gives pure M-of-N rules.
-        seed: the same seed gives the same base.
-        preprocess: what turns these rows into the model's: a fitted transformer, a function, a
-            dict of `(mean, scale)` by column, or `standardise` for the rows' own means and
-            standard deviations. The rules speak of the rows as they were given.
-        target: the column of labels (one for each output of a multi-label model), or the labels
-            themselves. They name the output and show the model's accuracy; the fit ignores them.
-        classes: the names of the model's classes or labels, in the order of its outputs.
-        multilabel: whether its outputs are independent labels. Bare logits compete by default.
-        sample_weight: how much each row matters: a column's name, or a number for each row.
-        class_weight: `balanced`, or a dict: how much the rows matter to which the model gives
-            each class.
-        positive: of two classes, the one that the rule is about; by default the rarer.
-        increasing: columns that may only raise the probability of `positive`.
-        decreasing: columns that may only lower it.
-        cuts: for some numeric columns, the only cuts that rules may use, as in `{"age": [18, 65]}`.
-        gaps: what a blank means: `unknown`, `value` (a fact of its own) or `no`, or a dict of these
-            by column. By default it is a fact where the model's answers depend on it.
-        profiles: how many profiles to fit to the rows, so that one input can inform another;
-            0 for none.
-        notes: whether to write each rule's measures against its unit after it.
-        scale: what to divide the rows by, such as 255 for pixels. The base takes divided rows.
-        progress: whether to show a progress bar on a terminal.
-
-    Returns:
-        The rules, above the declarations of the inputs and any profiles.
-
-    Raises:
-        MofnError: the model is no classifier, it fails on the rows, or an option is out of range.
-
-    Example:
-        >>> import numpy as np
-        >>> from mofn import Layer, Network
-        >>> unit = Layer(np.array([[4.0], [4.0], [-4.0]]), np.array([-2.0]))
-        >>> extract(Network((unit,)), method="m-of-n").rules
-        (<Rule 4.0: h1_0 <-> 2 of {x0, x1, ~x2}>,)
-        >>> ages = {"age": list(range(100))}
-        >>> extract(lambda rows: rows["age"] >= 65, ages, classes=["work", "pension"]).rules[0].body
-        age>=65
-    """
-    options = FitOptions(
-        method=method,
-        max_literals=max_literals,
-        max_rule_literals=max_rule_literals,
-        max_weight=max_weight,
-        positive=positive,
-        increasing=increasing,
-        decreasing=decreasing,
-        profiles=profiles,
-        seed=seed,
-        progress=progress,
-    )
-    source, made_up = open_source(net), rows is None
-    if rows is None:
-        if cuts or preprocess is not None or target is not None:
-            raise MofnError("cuts, preprocess and target need rows.")
-        source, rows = with_random_rows(source, seed)
-    given = labelled_rows(rows, target, sample_weight)
-    rows, labels, weights = given.rows, given.labels, given.weights
-    model = as_model(
-        source,
-        rows,
-        preprocess=preprocess,
-        classes=classes,
-        multilabel=multilabel,
-        scale=1 if made_up else scale,
-    )
-    by_unit = source.is_features and multilabel is None and classes is None and labels is None
-    if labels is not None:
-        model = named_after(model, labels)
-    if not (by_unit or made_up):
-        labels = unread_labels(model, rows) if labels is None else labels
-        warn_of_misuse(model)
-    accuracy = None if labels is None else own_accuracy(model, labels, weights)
-    if threshold := model.outputs.threshold:
-        message = (
-            f"The rules follow the model's probabilities, not its threshold of {threshold:.3g}. "
-            "For its decisions, pass model.predict."
-        )
-        warnings.warn(message, MofnWarning, stacklevel=2)
-    if notes or by_unit or method in PAPER_METHODS:
-        dense = model.by_weights("notes" if notes else "A rule for each unit")
-        model = model if method == "fit" and not by_unit else dense
-    own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps, options)))
-    questions = Questions(own, weights, encoding, class_weight, made_up)
-    if method in PAPER_METHODS:
-        kb, report = by_the_paper(dense.network, questions, options)
-    elif by_unit:
-        kb, report = fit_per_unit(dense.network, questions, options)
-    else:
-        kb, report = distilled(model, questions, options)
-    roles = unit_roles(kb, dense.network, model.rows.to_numpy()) if by_unit else None
-    kb = replace(
-        report, own_accuracy=accuracy, roles=roles, scale=None if made_up else scale
-    ).above(kb)
-    if notes:
-        return with_notes(kb, dense.network, None if made_up else dense.rows.to_numpy(), seed)
-    return kb
 
 
 def distilled(
@@ -206,7 +56,8 @@ def distilled(
         options.refuse("a model with several labels", "positive")
         heads = Heads(labels=model.classes, concepts=concepts)
     else:
-        heads = Heads(Output(model.output, model.classes), concepts=concepts)
+        output = Output(model.output, model.classes)
+        heads = Heads(output, concepts=concepts)
     kb, report = distil(teacher, questions, heads, options)
     found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
     return kb, replace(report, ignored=[str(label) for label, name in found if name is None])
@@ -250,16 +101,3 @@ def with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:
     rows = from_priors(declared, _RANDOM_ROWS, np.random.default_rng(seed))
     network = replace(network, variables=declared.variables, inputs=None)
     return replace(source.weights_alone(), network=network), rows
-
-
-def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps, options: FitOptions) -> ModelEncoding:
-    names, network = list(map(str, model.rows.columns)), model.source.network
-    readings = given_gaps(names, gaps)
-    if cuts and network and network.variables:
-        raise MofnError("cuts needs a network that takes numbers as they are.")
-    if model.is_weights_alone and set(readings.values()) - {"auto", "unknown"}:
-        raise MofnError("A bare network takes a gap as its column's mean; leave out gaps.")
-    own_cuts, directed = given_cuts(cuts, names), (options.increasing, options.decreasing)
-    apart = [*own_cuts, *(() if isinstance(gaps, str) else readings)]
-    apart += [str(name) for given in directed for name in one_or_several(given)]
-    return ModelEncoding(model, own_cuts, readings, apart)

@@ -147,7 +147,8 @@ def test_a_network_that_was_trained_on_raw_pixels_takes_them():
         (MATRIX * 7, {"method": "conjunctive"}, "Use the fit method"),
         (TABLE.drop(columns="sky"), {}, "no column for the input 'sky'"),
         (TABLE.assign(fever="perhaps"), {}, "'fever' takes .* not 'perhaps'"),
-        ("table.csv", {}, "Rows must be"),
+        ("table.csv", {}, "table.csv"),
+        (7, {}, "Rows must be"),
     ],
 )
 def test_bad_rows_and_options_get_a_message(rows, options, message):
