@@ -20,8 +20,9 @@ from mofn.engine.inference.forward.propagation import dln_inputs
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router
 from mofn.engine.inference.row_evidence import RowEvidence
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase, checked_base
+from mofn.kb.decisions import chosen
 from mofn.kb.errors import ImpossibleEvidenceError, MofnError, MofnWarning, quoted
 from mofn.kb.variables import Output
 
@@ -93,9 +94,11 @@ def predict(
     target: str | None = None,
     gaps: Gaps = "auto",
 ) -> NDArray[Any]:
-    """The most probable value of the output for each row, as the text that was declared.
+    """The most probable value of the output for each row, unless `decide` says otherwise.
 
-    A yes/no head gives True or False. With several outputs and no `target`, each has a column.
+    A value is the text that was declared. An ordered output gives its median, as a number if all
+    its values are numbers, and a yes/no head gives True or False. With several outputs and no
+    `target`, each has a column.
 
     Args:
         kb: the rule base.
@@ -116,20 +119,33 @@ def predict(
         >>> mofn.predict(kb, [[1, 1, 0], [0, 0, 1]]).tolist()
         [True, False]
     """
+    names = conclusions(kb, target)
+    confidences = infer_table(kb, rows, method, hard, atoms=names, gaps=gaps)
+    each = (confidences[list(kb.keys_for(name))].to_numpy().T for name in names)
+    columns = [values_of(kb, n)[choices(kb, n, own)] for n, own in zip(names, each, strict=True)]
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def conclusions(kb: KnowledgeBase, target: str | None) -> list[str]:
+    """The output or head that is named, or else all that the base concludes."""
     names = output_names(checked_base(kb)) if target is None else [resolve(kb, target)]
     if target is not None and names[0] not in derived_names(kb):
-        raise MofnError(f"{quoted(target)} is an input; predict takes an output or a head.")
+        raise MofnError(f"{quoted(target)} is an input; the target must be an output or a head.")
     if not names:
         raise MofnError("The base has no rules and no output, so there is nothing to predict.")
-    confidences = infer_table(kb, rows, method, hard, atoms=names, gaps=gaps)
-    columns = []
-    for name in names:
-        own = confidences[list(kb.keys_for(name))].to_numpy()
-        if isinstance(output := kb.variables.get(name), Output):
-            columns.append(np.array(output.values, dtype=object)[own.argmax(axis=1)])
-        else:
-            columns.append(own[:, 0] > 0.5)
-    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+    return names
+
+
+def choices(kb: KnowledgeBase, name: str, confidences: Array) -> Indices:
+    """The index of each row's decision, from the confidences (atoms, rows) of an output or head."""
+    return chosen(kb, name, confidences if name in kb.variables else confidences[0])
+
+
+def values_of(kb: KnowledgeBase, name: str) -> NDArray[Any]:
+    """What can be decided for an output or a head."""
+    if not isinstance(output := kb.variables.get(name), Output):
+        return np.array([False, True])
+    return np.array(output.numbers) if output.numbers else np.array(output.values, dtype=object)
 
 
 def infer_rows(
@@ -141,14 +157,18 @@ def infer_rows(
     atoms: Atoms | None = None,
     given: Atoms = (),
     gaps: Gaps = "auto",
+    strict: bool = True,
 ) -> pd.DataFrame:
-    """`infer_table`, counting undeclared values instead of warning of them."""
+    """`infer_table`, counting undeclared values instead of warning of them.
+
+    Unless `strict`, a row that breaks a `require` gets NaN rather than an error.
+    """
     keys = checked_base(kb).outputs if atoms is None else resolve_atoms(kb, atoms)
-    table = as_table(rows)
+    kb, table = options.reading(kb), as_table(rows)
     evidence = RowEvidence(
         kb, rows if table is None else table, resolve_atoms(kb, given), undeclared, gaps
     )
-    run = _TableRun(Router(kb, keys, options), evidence)
+    run = _TableRun(Router(kb, keys, options), evidence, strict)
     result = pd.DataFrame(run.confidences.T, columns=list(keys), index=evidence.index, copy=False)
     result.attrs.update(run.attrs)
     if not run.attrs.get("converged", True):
@@ -159,9 +179,10 @@ def infer_rows(
 class _TableRun:
     """The `confidences` (nodes, rows) of a table, and in `attrs` how they were obtained."""
 
-    def __init__(self, router: Router, evidence: RowEvidence) -> None:
-        self._router, self._evidence = router, evidence
+    def __init__(self, router: Router, evidence: RowEvidence, strict: bool = True) -> None:
+        self._router, self._evidence, self._strict = router, evidence, strict
         self._answers: dict[bytes, Array] = {}
+        self._is_conditioned = False
         self.confidences = np.empty((len(router.nodes), len(evidence)))
         method, runs_forward = router.options.method, router.runs_forward(evidence.has_conditions)
         if method in ("auto", "best"):
@@ -182,6 +203,8 @@ class _TableRun:
         with ThreadPoolExecutor(max(threads, 1)) as executor:
             notes += (executor.map if threads > 1 else map)(self._forward, rest)
         self.attrs.update(exact=not any(notes), note=next(filter(None, notes), None))
+        if self._is_conditioned and not any(notes):
+            self.attrs.update(method="exact")
         return [rows for rows, note in zip(chunks, notes, strict=True) if note is None]
 
     def _forward(self, rows: slice) -> str | None:
@@ -196,6 +219,8 @@ class _TableRun:
         except NoProfileFitsError as error:
             raise self._impossible(rows.start + error.row, error) from None
         self.confidences[:, rows] = run.confidences
+        if run.method == "exact":
+            self._is_conditioned = True
         return run.note or ""
 
     def _answer(self, row: int) -> Array:
@@ -205,7 +230,9 @@ class _TableRun:
             try:
                 result = self._router.answer(evidence)
             except ImpossibleEvidenceError as error:
-                raise self._impossible(row, error) from None
+                if self._strict:
+                    raise self._impossible(row, error) from None
+                return self._answers.setdefault(key, np.full(len(self.confidences), np.nan))
             self._answers[key] = np.fromiter(result.values(), np.float64)
             if result.stderr is not None:
                 worst = max([self.attrs.get("stderr", 0.0), *result.stderr.values()])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from mofn.engine.deadline import Deadline
+from mofn.kb.base import KnowledgeBase, checked_base
+from mofn.kb.decisions import decided
 from mofn.kb.errors import (
     LimitError,
     MofnError,
@@ -42,6 +44,10 @@ class Options:
         check_whole(self.seed, "seed", 0)
         for name in ("precision", "time_limit", "memory_limit"):
             check_positive(getattr(self, name), name)
+
+    def reading(self, kb: KnowledgeBase) -> KnowledgeBase:
+        """The base to run: read hard, one whose rules obey its `decide` statements."""
+        return decided(kb) if self.hard else checked_base(kb)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from mofn.engine.data.names import resolve_atoms
 from mofn.engine.data.priors import mixture_of
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward import fast
+from mofn.engine.inference.forward.cutset import parts_of
 from mofn.engine.inference.forward.mixing import MixedPropagation
 from mofn.engine.inference.forward.plan import Plan, planner
 from mofn.engine.inference.forward.propagation import check_dln, dln_inputs
 from mofn.engine.inference.options import PROPAGATING, Options
 from mofn.engine.inference.response import Numbers
 from mofn.engine.inference.result import Inference, by_key
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import LimitError, MofnError, MofnWarning
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from sympy import Symbol
 
     Atoms: TypeAlias = str | Symbol | Iterable[str | Symbol]
+_EXACT = ("exact", "best")
 _CHEAP = Options("exact", time_limit=2.0, memory_limit=32.0)
 _CHEAP_NODES = 3000
 
@@ -53,8 +56,8 @@ def infer(
         evidence: yes, no, a confidence, a number or a value, by name; the rest keeps its prior,
             as far as the base's profiles do not move it.
         method: `layered`, `mean-field`, `dln`, `exact` or `sample`. `best` is `exact` if it fits,
-            and else `sample`. `auto` is `layered`, or with constraints or evidence on a derived
-            atom, `best`.
+            and else `sample`. `auto` is exact where that is cheap, and `layered` elsewhere; with
+            constraints or evidence on a derived atom it is `best`.
         hard: read every rule as logic.
         atoms: work out only these atoms or variables.
         seed, precision: for `sample`, which stops once every standard error is within precision.
@@ -78,6 +81,7 @@ def infer(
     """
     options = Options(method, hard, seed, precision, time_limit, memory_limit)
     keys = checked_base(kb).atoms if atoms is None else resolve_atoms(kb, atoms)
+    kb = options.reading(kb)
     return warned(Router(kb, keys, options).answer(read_evidence(kb, evidence)))
 
 
@@ -85,6 +89,15 @@ def warned(result: Inference) -> Inference:
     if not result.converged:
         warnings.warn(f"Sampling {result.note}.", MofnWarning, stacklevel=3)
     return result
+
+
+class Forward(NamedTuple):
+    """What forward passes found: `confidences` (nodes, rows), and the rest as in `Inference`."""
+
+    confidences: Array
+    method: str
+    note: str | None
+    scores: dict[int, Array]
 
 
 class Router:
@@ -106,11 +119,11 @@ class Router:
                 self.circuit, node = self.circuit.with_formula(target)
             self.keys.append(target if isinstance(target, str) else kb.spell(target))
             self.nodes.append(node)
-        self.forward_method = options.method if options.method in PROPAGATING else "layered"
+        self._forward_method = options.method if options.method in PROPAGATING else "layered"
 
     @cached_property
     def plan(self) -> Plan:
-        is_own = self.circuit is circuit_of(self.kb)
+        is_own = self.circuit is circuit_of(self.kb) and self.options.method != "dln"
         plan = planner(self.kb)(tuple(self.nodes)) if is_own else Plan(self.circuit, self.nodes)
         if self.options.method == "dln":
             check_dln(plan)
@@ -129,16 +142,50 @@ class Router:
 
     def forward(
         self, inputs: Numbers, check_time: Callable[[], object] = lambda: None, table_rows: int = 0
-    ) -> MixedPropagation | None:
-        """A pass over inputs (input nodes, rows); None if the method needs a better answer.
+    ) -> Forward | None:
+        """The answers for inputs (input nodes, rows); None if the method needs better ones.
 
         If they are a part of a table, `table_rows` is its length.
         """
-        plan, mixture, kind = self.plan, mixture_of(self.kb), MixedPropagation
-        if table_rows:
-            kind = fast.propagation_for(plan, mixture, inputs, table_rows)
-        run = kind(plan, mixture, inputs, self.forward_method, self.options.hard, check_time)
-        return None if run.note and self.options.method in ("exact", "best") else run
+        method, hard, mixture = self.options.method, self.options.hard, mixture_of(self.kb)
+
+        def run(plan: Plan, inputs: Numbers, weights: Array | None = None) -> MixedPropagation:
+            kind = MixedPropagation
+            if table_rows:
+                kind = fast.propagation_for(plan, mixture, inputs, table_rows)
+            return kind(plan, mixture, inputs, self._forward_method, hard, check_time, weights)
+
+        # For a single row, the junction tree is sooner done than a cutset.
+        may_cut = method == "auto" or (method in _EXACT and inputs.shape[1] > 1)
+        if may_cut and self.plan.can_share and self.circuit is circuit_of(self.kb):
+            found = self._conditioned(inputs, run)
+        else:
+            done = run(self.plan, inputs)
+            found = Forward(done.confidences, self._forward_method, done.note, done.scores)
+        if method in _EXACT and found.note:
+            return None
+        return found._replace(method="exact") if method == "exact" else found
+
+    def _conditioned(self, inputs: Numbers, run: Callable[..., MixedPropagation]) -> Forward:
+        """Exact for each node and row whose cutset is cheap, and `layered` for the rest."""
+        parts = parts_of(self.kb)(tuple(self.nodes), self.options.hard)
+        settings = np.reshape([p.cutset.settings(inputs) for p in parts], (-1, inputs.shape[1]))
+        is_dear = settings > np.reshape([part.cutset.limit for part in parts], (-1, 1))
+        is_cut = (settings > 1) & ~is_dear
+        is_whole = sum(len(part.nodes) for part in parts) == len(self.nodes)
+        is_plain = ~(is_cut.all(axis=0) & is_whole)
+        confidences, note = np.empty((len(self.nodes), inputs.shape[1])), None
+        if is_plain.any():
+            plain = slice(None) if is_plain.all() else is_plain
+            done = run(self.plan, inputs[:, plain])
+            confidences[:, plain] = done.confidences
+            note = done.note if is_dear.any() or self.plan.is_wide else None
+        for part, counts, is_own in zip(parts, settings, is_cut, strict=True):
+            if (rows := np.flatnonzero(is_own)).size:
+                own = inputs[:, rows].astype(float)
+                found = part.confidences(mixture_of(self.kb), own, counts[rows], run)
+                confidences[np.ix_(np.array(part.places), rows)] = found
+        return Forward(confidences, "exact" if is_cut.any() and not note else "layered", note, {})
 
     def answer(self, evidence: Evidence, deadline: Deadline | None = None) -> Inference:
         """The answer for one row."""
@@ -153,7 +200,7 @@ class Router:
         scores = {key: float(run.scores[node][0]) for key, node in ruled if node in run.scores}
         return Inference(
             by_key(self.keys, run.confidences[:, 0]),
-            method if method == "exact" else self.forward_method,
+            run.method,
             run.note is None,
             hard,
             note=run.note,

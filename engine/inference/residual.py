@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
 from mofn.engine.data.priors import Mixture
-from mofn.engine.inference.response import log_chances, read_as
+from mofn.engine.inference.response import NO_YES, log_chances, turning_points
 from mofn.engine.numeric import Array
 from mofn.kb.circuit import Circuit, Gate, Group, Kind
-
-NO_YES = np.array([[False, True]])
 
 
 class ContradictionError(Exception):
@@ -143,13 +141,12 @@ class Residual:
 
     def _forced(self, gates: list[Gate]) -> Array:
         """-inf for the states that the gates' ranges rule out, if that leaves just one; else 0."""
-        gate = gates[0]
-        if read_as(gate.kind, self.hard) is Kind.SCORE:
+        if gates[0].kind is Kind.SCORE:
             if any(rival.sources.size for rival in gates) or not self.hard:
                 return np.zeros(len(gates))
             return log_chances(gates, np.array([[-rival.m] for rival in gates]), True)[:, 0]
-        telling = np.clip([[gate.lowest, 0, gate.highest]], gate.lowest, gate.highest)
-        return np.where(np.isfinite(log_chances(gates, telling, self.hard)).any(axis=1), 0, -np.inf)
+        is_possible = np.isfinite(log_chances(gates, turning_points(gates), self.hard)).any(axis=1)
+        return np.where(is_possible | (is_possible.sum() > 1), 0, -np.inf)
 
     def _add(self, unknown: Unknown) -> None:
         truth, possible = unknown.truth, np.isfinite(unknown.log_weights)

@@ -10,6 +10,7 @@ from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Gate, Kind
 
 Numbers = NDArray[Any]
+NO_YES = np.array([[False, True]])  # a head's truth in each of its states
 
 
 def read_as(kind: Kind, hard: bool) -> Kind:
@@ -32,6 +33,16 @@ def chance(kind: Kind, confidence: Array | float, excess: Numbers, value: bool =
     return graded if kind is Kind.GRADED else np.where(excess >= 0, graded, float(not value))
 
 
+def is_fraction(confidences: Numbers) -> NDArray[np.bool_]:
+    return (confidences > 0) & (confidences < 1)
+
+
+def contributions(gate: Gate, nodes: range, truth: Numbers) -> NDArray[np.int64]:
+    """What a variable or head adds to a gate's count in each of its states."""
+    own = (gate.sources >= nodes.start) & (gate.sources < nodes.stop)
+    return np.asarray(gate.weights[own] @ truth[gate.sources[own] - nodes.start])
+
+
 def winners(scores: Array, hard: bool) -> Array:
     """The probability of each of an output's values, from scores of shape (values, rows)."""
     if hard:
@@ -50,15 +61,28 @@ def log_odds(kind: Kind, confidence: Array, excess: Numbers) -> Array:
 
 
 def log_chances(gates: Sequence[Gate], excess: Numbers, hard: bool) -> Array:
-    """The log probability (states, rows) of one gate's no and yes, or of an output's values."""
+    """The log probability (states, rows) of a gate's no and yes, or of an output's values.
+
+    The gates of an ordered output are its steps.
+    """
     kind = read_as(gates[0].kind, hard)
     confidence = np.array([[gate.confidence] for gate in gates])
     if kind is not Kind.SCORE:
         odds = log_odds(kind, confidence, excess)
-        logs: Array = -np.logaddexp(0.0, np.concatenate([odds, -odds]))
-        return logs
+        no, yes = -np.logaddexp(0.0, odds), -np.logaddexp(0.0, -odds)
+        # sigmoid(a) - sigmoid(b) = sigmoid(a) * sigmoid(-b) * (1 - exp(b - a))
+        gaps = np.diff([[gate.m] for gate in gates], axis=0) * confidence[1:]
+        apart = np.log(-np.expm1(-gaps)) if kind is Kind.GRADED else 0
+        return np.concatenate([no[:1], yes[:-1] + no[1:] + apart, yes[-1:]])
     scores = score(confidence, excess)
     return np.where(winners(scores, hard), 0.0, -np.inf) if hard else scores - log_sum(scores)
+
+
+def turning_points(gates: Sequence[Gate]) -> Numbers:
+    """The excess (gates, points) of gates that share a count, at its ends and at each one's M."""
+    first, ahead = gates[0], np.array([gate.m - gates[0].m for gate in gates])
+    points = np.clip([first.lowest, *ahead, first.highest], first.lowest, first.highest)
+    return np.asarray(points - ahead[:, None])
 
 
 def log_sum(logs: Array, axis: int = 0) -> Array:

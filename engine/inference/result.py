@@ -84,16 +84,10 @@ class Inference(Mapping[str, float]):
         """How the numbers were obtained, in a few words: `layered, exact`."""
         return how_obtained(self.method + ", read hard" * self.hard, self.note)
 
-    @property
-    def _advised(self) -> str:
-        if self.exact or not self.exact_is_cheap:
-            return self.summary
-        return f"{self.summary}; exact inference is cheap here: use method='best'"
-
     def __repr__(self) -> str:
         last = list(self._confidences.items())[-10:]
         pairs = ["..."] * (len(last) < len(self)) + [f"{key!r}: {p:.6g}" for key, p in last]
-        return f"<Inference {{{', '.join(pairs)}}} ({self._advised})>"
+        return f"<Inference {{{', '.join(pairs)}}} ({self.summary})>"
 
     def _repr_html_(self) -> str:
-        return confidences_html(self._advised, self._confidences, self.stderr)
+        return confidences_html(self.summary, self._confidences, self.stderr)

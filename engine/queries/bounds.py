@@ -48,7 +48,8 @@ def formula_bounds(
     kb: KnowledgeBase, formula: Formula, evidence: Facts | None, hard: bool, deadline: Deadline
 ) -> Bounds:
     """The range of a formula's true probability over all ways to complete the evidence."""
-    known, options = read_evidence(kb, evidence), Options("exact", hard)
+    options = Options("exact", hard)
+    known = read_evidence(kb := options.reading(kb), evidence)
     space = RowSpace(kb, [formula], options, known.conditions, as_logic=False)
     circuit, (node,) = space.circuit, space.nodes
     states = {group: np.flatnonzero(known.allowed(group)) for group in space.groups}

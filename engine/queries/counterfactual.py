@@ -167,7 +167,11 @@ class _HardGoal(_Goal):
     def __init__(self, question: Question, holds: bool, permissions: Permissions) -> None:
         super().__init__(question, holds)
         circuit, goals = question.circuit, question.required | {question.node: self._wanted}
-        self._circuit, self._cone = circuit, circuit.cone(goals)
+        values = question.target.atoms if isinstance(question.target, Output) else ()
+        self._circuit, self._cone = (
+            circuit,
+            circuit.cone([*goals, *map(circuit.nodes.__getitem__, values)]),
+        )
         self.moves = list(map(permissions.moves, inputs_among(circuit, self._cone)))
         self.search = HardSearch(circuit, goals, self.moves)
 
@@ -196,7 +200,7 @@ class _ProbabilityGoal(_Goal):
         self._targets = [self.formula]
         if isinstance(output := question.target, Output):
             self._targets = [v for v in map(Literal, output.atoms) if v != question.formula]
-        self._space = RowSpace(question.kb, self._targets)
+        self._space = RowSpace(question.graded_kb, self._targets)
         self.moves = list(map(permissions.moves, self._space.groups))
         self.search = ProbabilitySearch(self._space, least, self.moves)
 

@@ -58,7 +58,7 @@ class Ranking:
 def rank_inputs(
     kb: KnowledgeBase, target: Target, facts: Facts | None, *, hard: bool, time_limit: float
 ) -> Ranking:
-    ranker = _Ranker(kb, target, facts, hard, Deadline(time_limit))
+    ranker = _Ranker(Options(hard=hard).reading(kb), target, facts, hard, Deadline(time_limit))
     ranking = Ranking({}, None, "none", exact=False, complete=False)
     with suppress(LimitError):
         if ranker.looks_back:  # forward runs cannot honour constraints or conditions

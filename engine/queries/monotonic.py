@@ -20,7 +20,7 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.errors import LimitError, MofnError, quoted
 from mofn.kb.formula import Formula, Literal
-from mofn.kb.variables import Number, YesNo
+from mofn.kb.variables import Category, Number, YesNo
 
 _ROUNDING = 1e-12
 _FIRST_SAMPLE = 2_000  # rows; most counterexamples are common
@@ -39,9 +39,12 @@ def read_directions(kb: KnowledgeBase, increasing: object, decreasing: object) -
     directions: dict[str, bool] = {}
     for keyword, names in (("increasing", increasing), ("decreasing", decreasing)):
         for name in (resolve(kb, name) for name in one_or_several(names)):
-            if not isinstance(kb.variables.get(name), Number | YesNo):
+            variable = kb.variables.get(name)
+            is_ordered = isinstance(variable, Category) and variable.ordered
+            if not (is_ordered or isinstance(variable, Number | YesNo)):
                 raise MofnError(
-                    f"{keyword} takes inputs that are numbers or yes/no, and {quoted(name)} is not."
+                    f"{keyword} takes inputs that are numbers, ordered or yes/no, and "
+                    f"{quoted(name)} is not."
                 )
             if directions.setdefault(name, keyword == "increasing") != (keyword == "increasing"):
                 raise MofnError(f"{quoted(name)} is both in increasing and in decreasing.")
@@ -62,9 +65,12 @@ class Monotonicity:
 
     def follows_from_signs(self, name: str, increasing: bool) -> bool:
         """Whether every path from the input to the target has the right sign."""
+        if not self._kb.variables[name].atoms:
+            return True
         group = group_named(self._kb, name)
         ordered = group.nodes[: len(group.nodes) - group.variable.has_missing]
         against = (self._signs[ordered] & (HINDERS if increasing else HELPS)).any()
+        against |= isinstance(group.variable, Category)  # a rise turns one value on, and one off
         return group not in self._space.groups or not (against or self._space.looks_back)
 
     def violation(self, name: str, increasing: bool, deadline: Deadline) -> Violation | None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.formula import atoms
+from mofn.kb.spelling import cut_parts
 from mofn.kb.variables import GAP, OTHER, Category, Input, Number, YesNo
 
 # A change costs CHANGE plus its size, which is at most two UNITs: fewer changes always win.
@@ -62,6 +64,8 @@ class Permissions:
                 self._intervals[name] = _interval(name, allowed)
             else:
                 self._values[name] = _listed_values(variable, allowed)
+        declared = {v.name for v in kb.input_variables if v.attributes.fixed}
+        self._fixed |= declared - self._intervals.keys() - self._values.keys()
 
     def moves(self, group: Group) -> Moves:
         """An input may always stay as it is. What is unknown of it may be assumed, for free."""
@@ -91,7 +95,7 @@ class Permissions:
 
 
 def _input(kb: KnowledgeBase, name: str, privilege: str) -> Input:
-    variable = kb.variable_of(kb.keys_for(name)[0])
+    variable = kb.variables.get(name) or kb.variable_of(name)
     if not isinstance(variable, Input):
         raise MofnError(f"{quoted(name)} is derived by rules; only inputs can {privilege}.")
     return variable
@@ -139,15 +143,17 @@ def _all_values(
     """A value for each state. For a number, the one `within` a range that is nearest to now."""
     if not isinstance(variable, Number):
         return dict(enumerate(_state_values(variable)))
-    edges = [-math.inf, *sorted(variable.cuts), math.inf]
-    step = _step(now, [*variable.cuts, *within])
+    edges, ends = [-math.inf, *sorted(variable.cuts), math.inf], variable.attributes
+    least = within[0] if ends.min is None else max(within[0], ends.min)
+    most = within[1] if ends.max is None else min(within[1], ends.max)
+    step = _step(now, [*(cut_parts(cut)[1] for cut in variable.cuts), least, most])
     values: dict[int, object] = {}
-    for state in range(len(edges) - 1):
-        low = max(edges[state], within[0])
-        high = min(_just_below(edges[state + 1], step), within[1])
+    for state, cuts in enumerate(pairwise(edges)):
+        low, high = _between(*cuts, step)
+        low, high = max(low, least), min(high, most)
         is_below = state < present[0] and not _is_gap(variable, present[0])
         if low <= high:
-            values[state] = high if is_below or math.isinf(low) else low
+            values[state] = high if is_below or not state else low
     if variable.has_missing and within == _ANY_NUMBER:
         values[len(edges) - 1] = GAP
     return values
@@ -160,18 +166,30 @@ def _step(now: float | None, marks: Iterable[float]) -> Decimal:
     return Decimal(1).scaleb(finest - 1 if finest < 0 else 0)
 
 
-def _just_below(cut: float, step: Decimal) -> float:
-    below = float(Decimal(repr(cut)) - step)
-    return below if math.isinf(cut) else min(below, math.nextafter(cut, -math.inf))
+def _between(cut: float, next_cut: float, step: Decimal) -> tuple[float, float]:
+    """The first and the last number, in steps, that reach one cut and not the next."""
+    (sign, low), (next_sign, high) = cut_parts(cut), cut_parts(next_cut)
+    if sign == ">":
+        above = max(float(Decimal(repr(low)) + step), cut)
+        low = above if above < next_cut else (low + high) / 2
+    if next_sign == ">=" and math.isfinite(high):
+        high = min(float(Decimal(repr(high)) - step), math.nextafter(high, -math.inf))
+    return low, max(low, high)
 
 
 def _size(variable: Input, value: object, present: Sequence[object]) -> float:
-    """How far a number moves, as a share of the span of 0, itself and its cuts; otherwise 1.
+    """How far a number moves, as a share of the span of 0, itself and its cuts; an ordered
+    value, as a share of its values; otherwise 1.
 
     A value that says nothing definite, `*` or `?`, counts double, so that it comes last.
     """
     if value in (OTHER, GAP):
         return 2.0
+    if isinstance(variable, Category) and variable.ordered:
+        places = [variable.values.index(v) for v in (value, *present) if v in variable.values]
+        return min((abs(place - places[0]) for place in places[1:]), default=1) / len(
+            variable.values
+        )
     origins = [number for number in present if isinstance(number, float)]
     if not (isinstance(variable, Number) and isinstance(value, float) and origins):
         return 1.0

@@ -25,6 +25,7 @@ from mofn.engine.solver.system import Assignment
 from mofn.kb.circuit import Circuit, Group
 from mofn.kb.errors import LimitError
 from mofn.kb.statements import Prefer
+from mofn.kb.variables import Output
 
 # Logarithms of priors are rounded, so sums of them that are this close count as tied.
 _PRIOR_DIGITS = 13
@@ -184,9 +185,12 @@ def _described(question: Question, world: World, tied: list[Group]) -> Row:
     settled = propagate(circuit, values, range(circuit.size), question.evidence.conditions) != 0
     row: Row = {}
     for key, node in circuit.nodes.items():
-        group = circuit.group_of.get(node)
-        if group is None and settled[node]:
+        group, variable = circuit.group_of.get(node), question.kb.variable_of(key)
+        if variable is None and settled[node]:
             row[key] = bool(world[node])
+        elif isinstance(variable, Output):
+            if key in variable.atoms and settled[node] and world[node]:
+                row[variable.name] = variable.values[variable.atoms.index(key)]
         elif group and node == group.nodes[0] and settled[group.nodes].all():
             row |= row_of(world, [group], question.evidence.facts)
     return row

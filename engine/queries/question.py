@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
@@ -19,6 +21,7 @@ from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.solver import Solver
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
+from mofn.kb.decisions import chosen, decided
 from mofn.kb.errors import MofnError
 from mofn.kb.formula import Formula, Literal, atoms
 from mofn.kb.variables import Output
@@ -37,7 +40,7 @@ class Graded:
     Attributes:
         confidence: the probability, under the priors and the rules' confidences.
         method, exact: the method of inference, and whether its answer is exact.
-        disagrees: whether what logic settles is less likely than its opposite or a rival value.
+        disagrees: whether the probabilities lead to another decision than logic does.
     """
 
     confidence: float
@@ -63,7 +66,9 @@ class Case:
     def inference(self) -> Inference | None:
         """The confidence of the formula's atoms, and of all those that they rest on."""
         circuit = circuit_of(self.kb)
-        cone = set(circuit.cone(circuit.nodes[atom] for atom in atoms(self.formula)))
+        keys = [key for atom in atoms(self.formula) for key in self.kb.keys_for(atom)]
+        keys += _values_beside(self.kb, self.formula)
+        cone = set(circuit.cone(map(circuit.nodes.__getitem__, keys)))
         return self._infer([key for key, node in circuit.nodes.items() if node in cone], "auto")
 
     def graded(self) -> Graded | None:
@@ -86,13 +91,17 @@ class Case:
         return None
 
     def _of_literal(self, literal: Literal, result: Inference) -> Graded:
-        """A value of an output need not pass one half to be chosen, only its rivals."""
+        """What is decided need not pass one half: it may only beat its rivals, or a threshold."""
         output, own = self.kb.variable_of(literal.atom), result[literal.atom]
-        rivals = [1 - own]
+        lead = own - 0.5
         if isinstance(output, Output):
-            rivals = [result[atom] for atom in output.atoms if atom != literal.atom]
-        lead = (own - max(rivals, default=0.0)) * (1 if literal.positive else -1)
-        confidence = own if literal.positive else 1 - own
+            value = _decision(self.kb, output, result)
+            is_chosen = literal.atom in (output.atoms[value], *output.steps[:value])
+            is_tied = not is_chosen and not output.ordered and own == result[output.atoms[value]]
+            lead = 0 if is_tied else is_chosen - 0.5
+        elif any(decision.key == literal.atom for decision in self.kb.decisions):
+            lead = int(chosen(self.kb, literal.atom, np.array([own]))[0]) - 0.5
+        confidence, lead = (own, lead) if literal.positive else (1 - own, -lead)
         return Graded(confidence, result.method, result.exact, self._is_against(lead))
 
     def _is_against(self, lead: float) -> bool:
@@ -115,6 +124,7 @@ class Question:
     """One query's view of a base.
 
     Attributes:
+        kb, graded_kb: the base to read hard, which obeys `decide`, and the base as written.
         formula, node: what is asked about.
         required: the nodes that the base's constraints fix.
         known: those, and the nodes that the evidence fixes.
@@ -127,14 +137,15 @@ class Question:
     ) -> None:
         self.deadline = Deadline(time_limit)
         self.extra_seconds = time_limit * _EXTRA_SHARE
-        self.kb = kb
+        self.graded_kb, self.kb = kb, (kb := decided(kb))
         self.evidence = read_evidence(kb, evidence)
         self.target = target
         self.formula = Literal(target.atoms[0]) if isinstance(target, Output) else target
         self.circuit, self.node = circuit_of(kb).with_formula(self.formula)
         self.required = dict.fromkeys(self.circuit.requirements, True)
         self.known = all_certainties(kb, self.evidence) | self.required
-        self.cone = self.circuit.cone([self.node, *self.required, *self.evidence.conditions])
+        asked = [self.node, *map(self.circuit.nodes.__getitem__, _values_beside(kb, self.formula))]
+        self.cone = self.circuit.cone([*asked, *self.required, *self.evidence.conditions])
 
     def solver(self) -> Solver:
         """A new search through the worlds that fit the evidence."""
@@ -149,7 +160,7 @@ class Question:
         Raises:
             ImpossibleEvidenceError: there is no such world.
         """
-        for goals in self._candidate_values(solver) if isinstance(self.target, Output) else [{}]:
+        for goals in self._candidates(solver):
             if (world := solver.find(goals)) is not None:
                 return world
         raise clash_error(self.kb, self.evidence, self.deadline, hard=True, priors=False)
@@ -167,20 +178,33 @@ class Question:
     ) -> Case:
         """This question, or a variant of it, to be read graded."""
         return Case(
-            self.kb,
+            self.graded_kb,
             formula or self.formula,
             self.evidence.facts if evidence is None else evidence,
             {"always": True, "never": False}.get(verdict),
             0 if verdict == "unknown" else self.extra_seconds,
         )
 
-    def _candidate_values(self, solver: Solver) -> Iterator[Values]:
-        """Ask about each value that the output can still have, the likeliest first."""
-        output = self.circuit.group_of[self.node]
-        values = zip(output.variable.atoms, output.nodes, strict=True)
+    def _candidates(self, solver: Solver) -> Iterator[Values]:
+        """Ask about each value that an output can still have, the one that is decided first."""
+        if not isinstance(output := self.target, Output):
+            yield {}
+            return
+        values = ((atom, self.circuit.nodes[atom]) for atom in output.atoms)
         candidates = [(atom, node) for atom, node in values if solver.signs[node] >= 0]
-        if len(candidates) > 1 and (confidences := self.case("sometimes").inference):
-            candidates.sort(key=lambda candidate: -confidences[candidate[0]])
+        if len(candidates) > 1 and (found := self.case("sometimes").inference):
+            first = output.atoms[_decision(self.graded_kb, output, found)]
+            candidates.sort(key=lambda pair: (pair[0] != first, -found[pair[0]]))
         for atom, node in candidates:
             self.formula, self.node = Literal(atom), node
             yield {node: True}
+
+
+def _values_beside(kb: KnowledgeBase, formula: Formula) -> tuple[str, ...]:
+    """If the formula is a value or a step of an output, all the output's values."""
+    output = kb.variable_of(formula.atom) if isinstance(formula, Literal) else None
+    return output.atoms if isinstance(output, Output) else ()
+
+
+def _decision(kb: KnowledgeBase, output: Output, found: Inference) -> int:
+    return int(chosen(kb, output.name, np.array([[found[atom]] for atom in output.atoms]))[0])

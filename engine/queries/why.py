@@ -8,10 +8,10 @@ import numpy as np
 
 from mofn.engine.queries.ask import sufficient_reason, verdict_of
 from mofn.engine.queries.question import Question, Verdict, WithGraded
-from mofn.engine.solver.facts import Row, Wording, brief, certainties, rule_gates
+from mofn.engine.solver.facts import Part, Row, Wording, brief, certainties, needed, rule_gates
 from mofn.engine.solver.propagation import excess_range, propagate
 from mofn.kb.circuit import Gate, Kind
-from mofn.kb.formula import Literal
+from mofn.kb.formula import Literal, negation
 from mofn.kb.statements import Rule
 
 _WIDTH = 100
@@ -72,7 +72,7 @@ class Derivation:
         cone = question.cone
         self._observed = question.evidence.conditions
         self._signs = propagate(circuit, question.known, cone, self._observed)
-        self._wording = Wording(question.kb, circuit)
+        self._wording = Wording(question.kb, circuit, question.formula)
         self._rules = {gate.node: gate.origin for gate in rule_gates(circuit, cone)}
         self._places: dict[int, int] = {}
         self._gates: list[Gate] = []
@@ -108,8 +108,10 @@ class Derivation:
 
     def _step(self, gate: Gate) -> Step:
         rule = origin if isinstance(origin := self._rules.get(gate.node), Rule) else None
-        m = rule.m if rule else -gate.lowest
-        low, high = excess_range(self._signs, gate)
+        parts = self._wording.parts(gate)
+        truths, needs = list(map(self._sign, parts)), needed(gate, parts)
+        m, weights = rule.m if rule else needs, np.array([part.weight for part in parts], int)
+        low, high = (int(weights @ np.greater(truths, bar)) - needs for bar in (0, -1))
         step = Step(
             self._wording.text(gate.node),
             _truth(self._signs[gate.node]),
@@ -117,7 +119,7 @@ class Derivation:
             rule,
             (low + m, high + m),
             None if gate.kind is Kind.EQUAL else m,
-            self._members(gate),
+            self._members(gate, parts, truths),
             gate.node in self._observed,
         )
         if gate.kind is not Kind.SCORE:
@@ -142,17 +144,23 @@ class Derivation:
         values = self._circuit.group_of[gate.node].nodes if gate.kind is Kind.SCORE else ()
         return [node for node in values if node != gate.node]
 
-    def _members(self, gate: Gate) -> tuple[Member, ...]:
+    def _sign(self, part: Part) -> int:
+        """1 if a member holds, -1 if it does not, and 0 while it is open."""
+        sign = int(self._signs[part.nodes].max())
+        if len(part.nodes) > 1 and part.nodes[0] in self._circuit.group_of:
+            others = [n for n in self._circuit.group_of[part.nodes[0]].nodes if n not in part.nodes]
+            sign = 1 if (self._signs[others] < 0).all() else sign
+        return sign if part.positive else -sign
+
+    def _members(self, gate: Gate, parts: list[Part], truths: list[int]) -> tuple[Member, ...]:
         """Those on the side of the outcome; while that is open, all that do or may count."""
-        weights, outcome = gate.weights.copy(), self._signs[gate.node]
-        if gate.kind is Kind.EQUAL:  # held as "just one of ~a, b"
-            weights[:1] *= -1
-        truths = self._signs[gate.sources] * np.sign(weights)
-        mattered = (truths == outcome if outcome else truths >= 0) | (gate.kind is Kind.EQUAL)
-        chosen = (part[mattered].tolist() for part in (gate.sources, weights, truths))
+        outcome = self._signs[gate.node]
+        if gate.kind is Kind.EQUAL and parts:  # held as "just one of ~a, b"
+            parts[0], truths[0] = parts[0]._replace(formula=negation(parts[0].formula)), -truths[0]
         return tuple(
-            Member(self._wording.text(node, w > 0), abs(w), _truth(truth), self._place(node))
-            for node, w, truth in zip(*chosen, strict=True)
+            Member(self._wording.spell(p.formula), p.weight, _truth(t), self._place(p.nodes[0]))
+            for p, t in zip(parts, truths, strict=True)
+            if gate.kind is Kind.EQUAL or (t == outcome if outcome else t >= 0)
         )
 
 

@@ -1,19 +1,32 @@
 """Between a user's names, values and rules and the nodes of a circuit, in both directions."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mofn.engine.data.cells import as_confidence, as_number, atom_values
 from mofn.engine.data.evidence import Evidence, read_evidence
+from mofn.engine.numeric import roundest
 from mofn.engine.solver.propagation import Values, World
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
-from mofn.kb.formula import FALSE, TRUE, Formula, Literal, Threshold, connect, negation, plainest
-from mofn.kb.spelling import spell_name, spell_number, spell_value
+from mofn.kb.formula import (
+    FALSE,
+    TRUE,
+    Formula,
+    Literal,
+    Threshold,
+    atoms,
+    connect,
+    negation,
+    plainest,
+)
+from mofn.kb.spelling import cut_parts, spell_name, spell_number, spell_value
 from mofn.kb.statements import Constraint, Rule
 from mofn.kb.variables import GAP, Number, YesNo
 
@@ -43,13 +56,15 @@ def _stated(evidence: Evidence) -> Values:
 
 
 def _spreads(kb: KnowledgeBase, evidence: Evidence) -> dict[str, Values]:
-    """A dict or a Series of confidences rules out the values for which it leaves none."""
+    """A comparison of ordered values, or a dict of confidences, rules out some other values."""
     found: dict[str, Values] = {}
     kinds = {kind for kind in set(map(type, evidence.facts.values())) if hasattr(kind, "items")}
-    for name, value in evidence.facts.items() if kinds else ():
-        if type(value) in kinds:
-            alone, group = read_evidence(kb, {name: value}), group_named(kb, name)
-            found[name] = alone.conditions or _fixed_in(group, alone.allowed(group))
+    compared = evidence.facts.keys() - kb.variables.keys() - circuit_of(kb).nodes.keys()
+    for name, value in evidence.facts.items() if kinds or compared else ():
+        if type(value) in kinds or name in compared:
+            alone = read_evidence(kb, {name: value})
+            group = None if alone.conditions else group_named(kb, name)
+            found[name] = _fixed_in(group, alone.allowed(group)) if group else alone.conditions
     return found
 
 
@@ -80,7 +95,7 @@ def _fixed_in(group: Group, states: NDArray[np.bool_]) -> Values:
 def group_named(kb: KnowledgeBase, name: str) -> Group:
     """The group of a variable, given its name or the key of one of its atoms."""
     circuit = circuit_of(kb)
-    return circuit.group_of[circuit.nodes[kb.keys_for(name)[0]]]
+    return circuit.group_of[circuit.nodes[(kb.variable_of(name) or kb.variables[name]).atoms[0]]]
 
 
 def inputs_among(circuit: Circuit, nodes: Iterable[int]) -> list[Group]:
@@ -123,11 +138,18 @@ def state_formula(group: Group, state: int) -> Formula:
 
 
 def _number_in(variable: Number, state: int) -> float:
-    """A number that stands for an interval: its lower end, or a plain one below the lowest cut."""
-    cuts = sorted(variable.cuts)
-    if state:
-        return cuts[state - 1]
-    return float(np.floor(np.nextafter(cuts[0], -np.inf)))
+    """A number that stands for an interval: its lower end, or else a plain one near that end."""
+    cuts, ends = [*sorted(variable.cuts), math.inf], variable.attributes
+    last = math.nextafter(cuts[state], -math.inf)
+    if not state:
+        codes = set(map(as_number, ends.missing))
+        below = next(n for n in count(math.floor(last), -1) if n not in codes)
+        return float(below if ends.min is None or ends.min > last else max(below, ends.min))
+    sign, low = cut_parts(cuts[state - 1])
+    if sign == ">=":
+        return low
+    last = min(last, math.floor(low) + 1.0, ends.max if ends.max and ends.max > low else last)
+    return last if last.is_integer() else roundest(low, last)
 
 
 def interval_text(variable: Number, number: object) -> str:
@@ -135,10 +157,14 @@ def interval_text(variable: Number, number: object) -> str:
     name, value = spell_name(variable.name), as_number(number)
     if value is None:
         return f"{name}={GAP}"
-    reached = max((cut for cut in variable.cuts if cut <= value), default=None)
-    missed = min((cut for cut in variable.cuts if cut > value), default=None)
-    sides = ((">=", reached), ("<", missed))
-    return " ".join(name + sign + spell_number(cut) for sign, cut in sides if cut is not None)
+    return " ".join(f"{name}{sign}{spell_number(at)}" for sign, at in sides(variable.cuts, value))
+
+
+def sides(cuts: Iterable[float], value: float) -> list[tuple[str, float]]:
+    """The tightest comparisons, each a sign and a number, that these cuts make true of a value."""
+    reached = [cut_parts(cut) for cut in sorted(cuts) if cut <= value][-1:]
+    missed = [cut_parts(cut) for cut in sorted(cuts) if cut > value][:1]
+    return reached + [("<" if sign == ">=" else "<=", at) for sign, at in missed]
 
 
 def fact_text(kb: KnowledgeBase, name: str, value: object) -> str:
@@ -184,25 +210,59 @@ def brief(what: object) -> str:
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
 
 
+class Part(NamedTuple):
+    """A member of a gate. It has one source among the `nodes`, or if a comparison, several."""
+
+    formula: Formula
+    weight: int
+    nodes: list[int]
+    positive: bool
+
+
+def needed(gate: Gate, parts: Iterable[Part]) -> int:
+    """The M of a gate with these members."""
+    return gate.m + sum(part.weight for part in parts if not part.positive)
+
+
 class Wording:
     """The text of each node of a circuit."""
 
-    def __init__(self, kb: KnowledgeBase, circuit: Circuit) -> None:
-        self._kb = kb
+    def __init__(self, kb: KnowledgeBase, circuit: Circuit, asked: Formula = TRUE) -> None:
+        self._kb, self._asked = kb, tuple(dict.fromkeys(atoms(asked)))
         self._circuit = circuit
         self.keys = {node: key for key, node in circuit.nodes.items()}
 
     def text(self, node: int, positive: bool = True) -> str:
         """An atom, or a nested formula, or the body of one of a head's several rules."""
-        return brief(self._kb.spell(self.formula(node, positive)))
+        return self.spell(self.formula(node, positive))
+
+    def spell(self, formula: Formula) -> str:
+        return brief(self._kb.spell(formula))
+
+    def parts(self, gate: Gate) -> list[Part]:
+        """The members. The circuit spreads `rating>=fair` over its values, and this undoes that."""
+        left, found = dict(zip(gate.sources.tolist(), gate.weights.tolist(), strict=True)), []
+        places = {node: place for place, node in enumerate(left)}
+        written = gate.origin.atoms if gate.origin else self._asked
+        compared = (key for key in written if key not in self._circuit.nodes)
+        for key in sorted(compared, key=lambda key: -len(self._kb.keys_for(key))):
+            nodes = [self._circuit.nodes[atom] for atom in self._kb.keys_for(key)]
+            own = [left.get(node, 0) for node in nodes]
+            if own and (min(own) > 0 or max(own) < 0):
+                weight = min(own, key=abs)
+                found.append(Part(Literal(key, weight > 0), abs(weight), nodes, weight > 0))
+                left |= {node: left[node] - weight for node in nodes}
+        found += (Part(self.formula(n, w > 0), abs(w), [n], w > 0) for n, w in left.items() if w)
+        return sorted(found, key=lambda part: places[part.nodes[0]])
 
     def formula(self, node: int, positive: bool = True) -> Formula:
         if node in self.keys:
             return Literal(self.keys[node], positive)
         gate = self._circuit.gates[node]
-        members = list(map(self.formula, gate.sources.tolist(), (gate.weights > 0).tolist()))
+        parts = self.parts(gate)
+        members = [part.formula for part in parts]
         if gate.kind is not Kind.EQUAL:
-            m, weights = -gate.lowest, tuple(abs(gate.weights).tolist())
+            m, weights = needed(gate, parts), tuple(part.weight for part in parts)
             is_plain = max(weights, default=1) == 1 and 0 <= m <= len(members)
             formula = plainest(m, members) if is_plain else Threshold(m, tuple(members), weights)
         elif len(members) == 2:

@@ -153,7 +153,7 @@ def counterfactual(
         kb: the rule base.
         target: an output's name, an atom (`flu`, `flu=no`, `risk=high`) or a formula.
         evidence: the case as it is, by name. An unknown input costs no change.
-        fixed: the inputs that cannot change.
+        fixed: the inputs that cannot change, besides those declared `fixed` that have no range.
         ranges: what an input may change to, by name: `(low, high)` for a number, ends included
             and None for an open end, or else a list of values. It may always stay as it is.
         confidence: the probability that the new conclusion must reach. This replaces the hard
@@ -234,7 +234,7 @@ def check(
 
     Args:
         kb: the rule base. Its rules are read hard, except in the test of monotonicity.
-        increasing: numeric or yes/no inputs whose rise must never lower the probability of
+        increasing: numeric, ordered or yes/no inputs whose rise must never lower the probability of
             `positive`, in any complete row.
         decreasing: those whose rise must never raise it.
         positive: a class, or an atom or formula. It may be left out if the base has just one
@@ -356,6 +356,7 @@ def probability(
     """
     method = "best" if method == "auto" else method
     options = Options(method, hard, seed, precision, time_limit, memory_limit)
+    kb = options.reading(kb)
     r = warned(Router(kb, [read_formula(kb, formula)], options).answer(read_evidence(kb, evidence)))
     ((key, value),) = r.items()
     stderr = None if r.stderr is None else r.stderr[key]

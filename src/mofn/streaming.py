@@ -90,7 +90,7 @@ def infer_file(
     )
     constants = _as_cells(kb, evidence or {})
     run = _Run(kb, inference, keys, keep, resolve_atoms(kb, given), gaps, constants)
-    return run.results(TableFile(path=path, **options), progress)
+    return run.results(TableFile(path=path, kb=kb, **options), progress)
 
 
 def _as_cells(kb: KnowledgeBase, evidence: Mapping[Any, Any]) -> dict[str, Any]:

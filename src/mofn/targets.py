@@ -50,6 +50,8 @@ def read_positive(kb: KnowledgeBase, positive: Any) -> Formula:
     """A class of the only output, or any formula; by default the only conclusion with a rule."""
     if positive is None:
         ruled = [atom for atom in kb.outputs if kb[atom]]
+        if len(kb.output_variables) == 1:  # an ordered output's steps all move the same way
+            ruled = [*kb.output_variables[0].steps[:1]] or ruled
         if len(ruled) != 1:
             raise MofnError(
                 "Say with positive (--positive) whose probability is meant, such as "

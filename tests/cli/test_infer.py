@@ -28,7 +28,7 @@ def test_prints_bars_and_the_method_without_colour(run, rules):
 
 
 def test_says_in_one_line_when_it_is_approximate(run, rules):
-    last = run("infer", rules, "cough=yes").out.splitlines()[-1]
+    last = run("infer", rules, "cough=yes", "--method", "layered").out.splitlines()[-1]
     assert last.startswith("layered, approximate: 'fever' feeds 'flu' twice")
 
 

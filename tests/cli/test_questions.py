@@ -191,7 +191,7 @@ def test_ctrl_c_stops_a_solver_and_leaves_the_process_usable(file_of):
 
 def test_the_shell_shows_how_far_confidences_move(shell):
     last = shell("show", "fever=yes cough=0.7").out.splitlines()[-2]
-    assert last.startswith("flu") and "0.551" in last and last.endswith("+0.485")
+    assert last.startswith("flu") and "0.551" in last and last.endswith("+0.456")
 
 
 def test_the_shell_replaces_retracts_and_restores_evidence(shell):

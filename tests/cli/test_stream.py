@@ -42,10 +42,11 @@ def test_each_row_gets_the_answer_of_a_single_query(score, flu):
     result = pd.read_csv(io.StringIO(outcome.out), dtype={"id": str})
     assert list(result.id) == ["007", "008"]
     assert list(result.flu) == pytest.approx([mofn.infer(flu, e)["flu"] for e in (first, second)])
-    assert "layered, approximate" in outcome.err
+    assert "approximate" not in outcome.err
+    assert "layered, approximate" in score(TABLE, "--method", "layered").err
     document = score(TABLE, "--keep", "id", "--json").json
     assert pd.DataFrame(document["rows"]).flu.tolist() == pytest.approx(list(result.flu))
-    assert (document["method"], document["exact"]) == ("layered", False)
+    assert (document["method"], document["exact"]) == ("exact", True)
 
 
 def test_other_ways_to_save_the_table_give_the_same_output(score):

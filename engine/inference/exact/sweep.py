@@ -21,9 +21,16 @@ from numpy.typing import NDArray
 from mofn.engine.inference.exact.families import Family
 from mofn.engine.inference.options import Budget
 from mofn.engine.inference.residual import ContradictionError, Unknown
-from mofn.engine.inference.response import Numbers, log_chances, log_sum, read_as, row_keys
+from mofn.engine.inference.response import (
+    Numbers,
+    contributions,
+    log_chances,
+    log_sum,
+    read_as,
+    row_keys,
+)
 from mofn.engine.numeric import Array
-from mofn.kb.circuit import Gate, Kind
+from mofn.kb.circuit import Kind
 from mofn.kb.errors import LimitError
 
 _WORKING_BYTES = 80  # for each branch of the step in hand: keys, their order, weights
@@ -179,6 +186,8 @@ class _Table:
     def _doomed(self, gate: int, excess: Numbers) -> NDArray[np.bool_] | bool:
         """The branches in which a gate can no longer take the value that it must."""
         log_weights = self.incidence.unknowns[self.incidence.owner[gate]].log_weights
+        if len(log_weights) > 2:
+            return False
         if self.incidence.can_fail[gate] and log_weights[0] == -np.inf:
             return excess < -int(self.left[gate])
         if self.incidence.gates[gate].kind is Kind.HARD and log_weights[1] == -np.inf:
@@ -204,13 +213,6 @@ class _Table:
         return next_row.reshape(weights.shape)
 
 
-def _contributions(gate: Gate, source: Unknown) -> NDArray[np.int64]:
-    """What a source adds to a gate's count in each of its states."""
-    own = (gate.sources >= source.nodes.start) & (gate.sources < source.nodes.stop)
-    added: NDArray[np.int64] = gate.weights[own] @ source.truth[gate.sources[own] - source.nodes[0]]
-    return added
-
-
 class _Incidence:
     """Which unknown adds what to which gate, as one entry per pair.
 
@@ -232,7 +234,7 @@ class _Incidence:
         for column, gate in enumerate(self.gates):
             check_time()
             for source in dict.fromkeys(map(index_of.__getitem__, gate.sources.tolist())):
-                added = _contributions(gate, sources[source])
+                added = contributions(gate, sources[source].nodes, sources[source].truth)
                 self.floor[column] += (least := added.min())
                 self.total[column] += added.max() - least
                 if source < len(unknowns):

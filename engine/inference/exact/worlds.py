@@ -9,8 +9,8 @@ from functools import cache, partial
 import numpy as np
 
 from mofn.engine.data.evidence import Evidence
-from mofn.engine.inference.residual import NO_YES, ContradictionError
-from mofn.engine.inference.response import log_chances, read_as
+from mofn.engine.inference.residual import ContradictionError
+from mofn.engine.inference.response import NO_YES, log_chances, read_as
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Kind, circuit_of

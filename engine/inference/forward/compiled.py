@@ -35,15 +35,14 @@ class CompiledPropagation(Propagation):
     def _count_bits(self, batch: Batch, kind: Kind, bits: Numbers) -> None:
         if kind is Kind.SCORE:
             return super()._count_bits(batch, kind, bits)
-        targets = np.ascontiguousarray(batch.sides[:, : 1 + batch.is_read])
-        counts = np.empty(bits.shape[1], np.uint16)
+        counts, targets = np.empty(bits.shape[1], np.uint16), batch.needed_sides
         return kernels.look_up(
             batch.ragged, bits, batch.answers(kind), targets, self._padded, counts
         )
 
     def _spread(self, batch: Batch, kind: Kind) -> None:
         room = kernels.Room.up_to(batch.top)
-        needed = (-batch.floor[:, 0] * (kind is Kind.HARD)).astype(np.intp)
+        needed = (-batch.floor[:, 0] * (kind is Kind.HARD and not batch.steps)).astype(np.intp)
         kernels.expect(batch.ragged, needed, batch.answers(kind), batch.sides, self._padded, room)
 
     def _compete(self, batch: Batch) -> Array:
@@ -76,12 +75,23 @@ class CompiledMixing(MixedPropagation):
     def _rows_to_mix(self) -> int:
         return max(1, _MIXED_CELLS // (self._plan.pool_size * len(self._mixture)))
 
-    def _mix(self, inputs: Array) -> Array:
+    def _posterior(self, inputs: Array) -> Array:
         if self._mixture.widest_ratio > _MOST_RATIO:
-            return super()._mix(inputs)
+            return super()._posterior(inputs)
+        listed, _ = _reading(self._plan, self._mixture)
+        likelihoods = np.ones((inputs.shape[1], listed[0].ratios.shape[2]))
+        logs = np.zeros_like(likelihoods)
+        for part in listed:
+            kernels.weigh(part.states(inputs), part.ratios, likelihoods, logs)
+        logs += np.log(likelihoods)
+        return np.asarray(softmax(logs[:, : len(self._mixture)] + self._mixture.log_weights))
+
+    def _mix(self, inputs: Array, weights: Array) -> Array:
+        if self._mixture.widest_ratio > _MOST_RATIO:
+            return super()._mix(inputs, weights)
         run = _EveryProfile(self._plan, self._mixture, inputs, self._method, self._hard)
         self._note_of(run)
-        return run.mixed()
+        return run.mixed(weights)
 
 
 class _EveryProfile(CompiledPropagation):
@@ -93,9 +103,9 @@ class _EveryProfile(CompiledPropagation):
         self._mixture = mixture
         super().__init__(plan, inputs, method, hard)
 
-    def mixed(self) -> Array:
-        means = np.empty((len(self.plan.nodes), len(self._weights)))
-        kernels.mix(self._padded, self.plan.nodes, self._weights, means)
+    def mixed(self, weights: Array) -> Array:
+        means = np.empty((len(self.plan.nodes), len(weights)))
+        kernels.mix(self._padded, self.plan.nodes, weights, means)
         return means
 
     def _start(self) -> None:
@@ -106,14 +116,10 @@ class _EveryProfile(CompiledPropagation):
         if others.size:
             alone = self._with_inputs(np.empty((self.plan.pool_size, rows)))
             self._pool[others] = alone[others].repeat(profiles, axis=1)
-        likelihoods = np.ones((rows, listed[0].ratios.shape[2]))
-        logs = np.zeros_like(likelihoods)
-        for inputs, ratios, sets in listed:
-            states = np.ascontiguousarray(inputs.states(self._inputs).swapaxes(0, 1))
-            kernels.weigh(states, ratios, likelihoods, logs)
-            kernels.within(states, ratios, sets, profiles, self._padded)
-        logs += np.log(likelihoods)
-        self._weights = softmax(logs[:, :profiles] + self._mixture.log_weights)
+        for part in (part for part in listed if part.sets.rows.size):
+            kernels.within(
+                part.states(self._inputs), part.ratios, part.sets, profiles, self._padded
+            )
 
 
 class _Listed(NamedTuple):
@@ -123,8 +129,11 @@ class _Listed(NamedTuple):
     ratios: Array
     sets: kernels.StateSets
 
+    def states(self, confidences: Array) -> Array:
+        return np.ascontiguousarray(self.inputs.states(confidences).swapaxes(0, 1))
 
-@lru_cache(maxsize=4)
+
+@lru_cache(maxsize=16)
 def _reading(plan: Plan, mixture: Mixture) -> tuple[list[_Listed], Indices]:
     """How to fill the pool rows that a plan reads of listed inputs; and those of other inputs."""
     wanted = {*plan.nodes.tolist(), *(r for b in plan.batches for r in b.ragged.rows.tolist())}

@@ -12,7 +12,7 @@ import numpy as np
 from mofn.engine.data.priors import Mixture
 from mofn.engine.inference.forward.mixing import MixedPropagation
 from mofn.engine.inference.forward.plan import Plan
-from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.response import Numbers, is_fraction
 from mofn.kb.errors import MofnError, quoted
 
 _work = 0.0  # about how many seconds NumPy's inner loops have taken in this process
@@ -61,7 +61,7 @@ def _seconds_a_row(plan: Plan, mixture: Mixture, inputs: Numbers) -> float:
     once = sum(batch.cost for batch in plan.batches) * 5e-10
     if not mixture.alike:
         return once
-    has_gaps = ((inputs > 0) & (inputs < 1))[plan.inputs].any(axis=0)
+    has_gaps = is_fraction(inputs[plan.inputs]).any(axis=0)
     return once + float(has_gaps.mean()) * len(mixture) * (once + len(inputs) * 3e-8)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.priors import Mixture, NoProfileFitsError
+from mofn.engine.data.priors import Mixture
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.response import Numbers, is_fraction
 from mofn.engine.numeric import Array
 
 _NEGLIGIBLE = 1e-16  # a profile this unlikely is lost in the rounding of the sum
@@ -35,14 +35,13 @@ class MixedPropagation:
         method: str,
         hard: bool,
         check_time: Callable[[], object] = lambda: None,
+        weights: Array | None = None,
     ) -> None:
+        """`weights` (rows, profiles) replaces what the inputs say of the profiles."""
         self._plan, self._mixture, self._method, self._hard = plan, mixture, method, hard
         self._check_time = check_time
         self.note: str | None = None
         self.scores: dict[int, Array] = {}
-        if inputs.dtype == np.uint8 or not mixture.alike:
-            self.confidences = self._run(inputs)
-            return
         is_open = self._open_rows(inputs)
         if method == "dln" or not is_open.any():
             self.confidences = self._run(inputs)
@@ -52,24 +51,28 @@ class MixedPropagation:
         self.confidences = np.zeros((len(plan.nodes), inputs.shape[1]))
         if not is_open.all():
             self.confidences[:, ~is_open] = self._run(inputs[:, ~is_open])
-        for rows in _pieces(np.flatnonzero(is_open), self._rows_to_mix()):
-            try:
-                self.confidences[:, rows] = self._mix(inputs[:, rows])
-            except NoProfileFitsError as error:
-                raise NoProfileFitsError(int(rows[error.row])) from None
+        rows = np.flatnonzero(is_open)
+        inputs = inputs if is_open.all() else inputs[:, rows]
+        weights = self._posterior(inputs) if weights is None else weights[rows]
+        for part in _pieces(np.arange(len(rows)), self._rows_to_mix()):
+            self.confidences[:, rows[part]] = self._mix(inputs[:, part], weights[part])
 
     def _open_rows(self, inputs: Numbers) -> NDArray[np.bool_]:
         """The rows in which the profiles bear on something that the plan reads."""
+        if inputs.dtype == np.uint8 or not self._mixture.alike:
+            return np.zeros(inputs.shape[1], bool)
         read = inputs[self._plan.inputs[self._mixture.is_listed[self._plan.inputs]]]
-        return np.asarray(((read > 0) & (read < 1)).any(axis=0))
+        return np.asarray(is_fraction(read).any(axis=0))
+
+    def _posterior(self, inputs: Array) -> Array:
+        return self._mixture.posterior(inputs).T
 
     def _rows_to_mix(self) -> int:
         return max(1, self._plan.rows_at_once // len(self._mixture))
 
-    def _mix(self, inputs: Array) -> Array:
-        weights = self._mixture.posterior(inputs)
-        profiles, rows = np.nonzero(weights > _NEGLIGIBLE)
-        weights[weights <= _NEGLIGIBLE] = 0
+    def _mix(self, inputs: Array, weights: Array) -> Array:
+        weights = np.where(weights > _NEGLIGIBLE, weights, 0).T
+        profiles, rows = np.nonzero(weights)
         each = np.zeros((len(self._plan.nodes), *weights.shape))
         for pairs in _pieces(np.arange(len(rows)), self._plan.rows_at_once):
             within = self._mixture.within(
@@ -80,6 +83,9 @@ class MixedPropagation:
         return np.asarray(yes / (yes + no)).clip(0, 1)
 
     def _run(self, inputs: Numbers) -> Array:
+        glances = (inputs[self._plan.inputs, :width] for width in (1, None))  # the first is quick
+        if inputs.dtype != np.uint8 and not any(is_fraction(read).any() for read in glances):
+            inputs = (inputs == 1).view(np.uint8)
         run = self.propagation(self._plan, inputs, self._method, self._hard, self._check_time)
         self._note_of(run)
         return run.confidences(self._plan.nodes)

@@ -9,7 +9,7 @@ adds one of a few *shifts* to the count, and the probability of each is a row of
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import chain, groupby
@@ -18,7 +18,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.inference.response import chance, score
+from mofn.engine.inference.response import (
+    NO_YES,
+    Numbers,
+    chance,
+    contributions,
+    log_chances,
+    row_keys,
+    score,
+)
 from mofn.engine.numeric import Array, Flags
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
@@ -58,7 +66,11 @@ class Ragged(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Gates of one kind and depth, or the values of one output."""
+    """Gates of one kind and depth, or the values of one output.
+
+    For an ordered output, `nodes` are all its `steps`, but `gates` has only the first, since they
+    share its count. Its `sides` are then the output's values.
+    """
 
     kind: Kind
     gates: tuple[Gate, ...]
@@ -68,19 +80,32 @@ class Batch:
     top: int  # the highest count
     terms: tuple[Terms, ...]
     reads_inputs: bool
-    reads_only_inputs: bool
+    reads_logic: bool  # only inputs and hard rules over them, which a complete row settles
+    is_logic: bool
     is_read: bool
     sides: NDArray[np.intp]  # (gates, 2): the pool rows of each one's yes and no
     ragged: Ragged
+    steps: tuple[Gate, ...]
     _answers: dict[Kind, Array] = field(default_factory=dict)
 
+    def chances(self, kind: Kind, excess: Numbers, gates: slice = slice(None)) -> Iterator[Array]:
+        """The probability of each side in turn, at an excess of shape (..., gates, rows)."""
+        if not self.steps:
+            return (chance(kind, self.confidence[gates], excess, side) for side in (True, False))
+        each = excess.ravel() - np.array([[step.m - self.steps[0].m] for step in self.steps])
+        logs = log_chances(self.steps, each, kind is Kind.HARD)
+        return iter(np.exp(logs).reshape(-1, *excess.shape))
+
     def answers(self, kind: Kind) -> Array:
-        """The probability (gates, 2, counts) of yes and of no, for gates that act as `kind`."""
+        """The probability (gates, sides, counts) of each side, for gates that act as `kind`."""
         if kind not in self._answers:
-            excess = self.floor + np.arange(self.top + 1)
-            sides = [chance(kind, self.confidence, excess, side) for side in (True, False)]
-            self._answers[kind] = np.stack(sides, axis=1)
+            sides = self.chances(kind, self.floor + np.arange(self.top + 1))
+            self._answers[kind] = np.stack(list(sides), axis=1)
         return self._answers[kind]
+
+    @cached_property
+    def needed_sides(self) -> NDArray[np.intp]:
+        return self.sides if self.is_read or self.steps else self.sides[:, :1].copy()
 
     @cached_property
     def scores(self) -> Array:
@@ -102,23 +127,76 @@ class Sums:
     states: Array  # (rows, states)
 
 
-class Plan:
-    """The batches that compute some nodes of a circuit, in order."""
+@dataclass(frozen=True)
+class Fork:
+    """A variable or a head, to be fixed in turn in each *class* of states that act alike.
 
-    def __init__(self, circuit: Circuit, nodes: Sequence[int]) -> None:
-        self.circuit = circuit
+    Attributes:
+        labels: the class of each state.
+        feeders, is_graded: of a head, the input nodes that reach it without passing another fork,
+            and whether a graded rule does.
+    """
+
+    nodes: range
+    group: Group | None
+    labels: tuple[int, ...]
+    feeders: tuple[int, ...] = ()
+    is_graded: bool = False
+
+    @classmethod
+    def of(cls, circuit: Circuit, node: int, readers: Iterable[Gate] | None) -> Fork:
+        """With a class for all the states that add the same to each of the readers."""
+        group = circuit.group_of.get(node)
+        if group is None or len(group.nodes) == 1:
+            return cls(
+                range(node, node + 1),
+                group,
+                tuple(range(group.variable.truth.shape[1] if group else 2)),
+            )
+        truth = group.variable.truth
+        if readers is None:
+            return cls(group.nodes, group, tuple(range(truth.shape[1])))
+        added = [contributions(gate, group.nodes, truth) for gate in readers]
+        labels = np.unique(row_keys(added, truth.shape[1:]), return_inverse=True)[1]
+        return cls(group.nodes, group, tuple(labels.tolist()))
+
+    @cached_property
+    def classes(self) -> Flags:
+        """Whether each class (row) has each state (column)."""
+        return np.equal.outer(np.arange(max(self.labels) + 1), self.labels)
+
+    @cached_property
+    def examples(self) -> Flags:
+        """The truth of each node (row) in a state of each class (column)."""
+        return (self.group.variable.truth if self.group else NO_YES)[:, self.classes.argmax(axis=1)]
+
+
+class Plan:
+    """The batches that compute some nodes of a circuit, in order.
+
+    If it has `forks`, a pass conditions on those heads, and trusts that no other fork is open.
+    """
+
+    def __init__(
+        self, circuit: Circuit, nodes: Sequence[int], forks: Sequence[Fork] | None = None
+    ) -> None:
+        self.circuit, self.forks = circuit, forks
         self.zero, self.one = 2 * circuit.size, 2 * circuit.size + 1
         self.pool_size = self.one + 1
         self._sum_rows: dict[Group, dict[bytes, int]] = defaultdict(dict)
         cone = circuit.cone(nodes)
         self.nodes = np.array(nodes, dtype=np.intp)
-        self.inputs = np.array([node for node in cone if node < circuit.input_size], dtype=np.intp)
+        read = dict.fromkeys(circuit.group_of[n] for n in cone if n < circuit.input_size)
+        self.inputs = np.array([node for group in read for node in group.nodes], dtype=np.intp)
         self.gates = [circuit.gates[node] for node in cone if node in circuit.gates]
         self._in_a_variable = np.zeros(circuit.size, dtype=bool)
         self._in_a_variable[[n for n, g in circuit.group_of.items() if len(g.nodes) > 1]] = True
         self._read = np.zeros(circuit.size, dtype=bool)
+        self._is_logic = np.arange(circuit.size) < circuit.input_size  # 0 or 1 in a complete row
         for gate in self.gates:
             self._read[gate.sources] = True
+            is_logic = gate.kind in (Kind.HARD, Kind.EQUAL) and gate.node not in circuit.group_of
+            self._is_logic[gate.node] = is_logic and self._is_logic[gate.sources].all()
         self.batches = [self._batch(gates) for gates in self._alike_gates()]
         self.sums = {
             group: Sums(
@@ -134,15 +212,18 @@ class Plan:
     @cached_property
     def can_share(self) -> bool:
         """Whether some variable or head may reach a gate along two paths."""
-        if all(b.reads_only_inputs and b.kind is not Kind.SCORE for b in self.batches):
+        size = self.circuit.input_size
+        is_flat = all(g.kind is not Kind.SCORE and (g.sources < size).all() for g in self.gates)
+        if is_flat or self.forks is not None:
             return False
         return shared_ancestor(self, self._read) is not None
 
     def _alike_gates(self) -> list[list[Gate]]:
         depth = np.zeros(self.circuit.size, dtype=np.intp)
-        alike: dict[tuple[int, int, str, int], list[Gate]] = defaultdict(list)
+        alike: dict[tuple[int, int, str, int, bool], list[Gate]] = defaultdict(list)
         for gate in self.gates:
-            rivals = self.circuit.group_of[gate.node].nodes if gate.kind is Kind.SCORE else None
+            group = self.circuit.group_of.get(gate.node)
+            rivals = group.nodes if group else None
             if rivals is None or gate.node == rivals[0]:
                 nodes = rivals or [gate.node]
                 sources = np.concatenate([self.circuit.gates[node].sources for node in nodes])
@@ -150,10 +231,18 @@ class Plan:
             # Gates whose counts differ much in range would waste work on padding.
             shape = rivals[0] if rivals else (gate.highest - gate.lowest).bit_length()
             reads_inputs = int((gate.sources < self.circuit.input_size).any() and not rivals)
-            alike[int(depth[gate.node]), shape, gate.kind.name, reads_inputs].append(gate)
+            is_logic = bool(self._is_logic[gate.node])
+            alike[int(depth[gate.node]), shape, gate.kind.name, reads_inputs, is_logic].append(gate)
         return [alike[key] for key in sorted(alike)]
 
     def _batch(self, gates: list[Gate]) -> Batch:
+        nodes = np.array([gate.node for gate in gates], dtype=np.intp)
+        sides = np.add.outer(nodes, [0, self.circuit.size])
+        steps: tuple[Gate, ...] = ()
+        if (group := self.circuit.group_of.get(gates[0].node)) and group in self.circuit.ladders:
+            gates, steps = gates[:1], tuple(gates)
+            values = np.eye(len(steps) + 1, dtype=bool)
+            sides = np.array([[self._sum_row(group, value) for value in values]], dtype=np.intp)
         floors, spans, terms_of_gates = [], [], []
         by_span: dict[tuple[int, bool], list[list[_Term]]] = defaultdict(
             lambda: [[] for _ in gates]
@@ -165,7 +254,6 @@ class Plan:
             terms_of_gates.append(terms)
             floors.append([floor])
             spans.append(sum(map(max, terms)))
-        nodes = np.array([gate.node for gate in gates], dtype=np.intp)
         return Batch(
             kind=gates[0].kind,
             gates=tuple(gates),
@@ -175,10 +263,12 @@ class Plan:
             top=max(spans),
             terms=tuple(self._padded(by_span[key]) for key in sorted(by_span)),
             reads_inputs=any((g.sources < self.circuit.input_size).any() for g in gates),
-            reads_only_inputs=all((g.sources < self.circuit.input_size).all() for g in gates),
+            reads_logic=all(self._is_logic[g.sources].all() for g in gates),
+            is_logic=bool(self._is_logic[nodes[0]]),
             is_read=bool(self._read[nodes].any()),
-            sides=np.add.outer(nodes, [0, self.circuit.size]),
+            sides=sides,
             ragged=_ragged(terms_of_gates),
+            steps=steps,
         )
 
     def _terms(self, gate: Gate) -> tuple[int, list[_Term]]:
@@ -195,8 +285,7 @@ class Plan:
             if len(weights) == 1:
                 weight_of.update(weights)
                 continue
-            atoms = np.array(list(weights)) - group.nodes[0]
-            counts = np.array(list(weights.values())) @ group.variable.truth[atoms]
+            counts = contributions(gate, group.nodes, group.variable.truth)
             floor += int(counts.min())
             shifts = counts - counts.min()
             if shifts.any():
@@ -224,6 +313,12 @@ class Plan:
         return Terms(tuple(shifts), rows)
 
 
+def counting_gates(circuit: Circuit, nodes: Iterable[int]) -> list[Gate]:
+    """The gates among these nodes. The steps of an ordered output share the count of the first."""
+    gates = filter(None, map(circuit.gates.get, nodes))
+    return [g for g in gates if g.kind is Kind.SCORE or _first_node(circuit, g.node) == g.node]
+
+
 def _ragged(terms_of_gates: list[list[_Term]]) -> Ragged:
     terms = list(chain.from_iterable(terms_of_gates))
     return Ragged(
@@ -235,16 +330,23 @@ def _ragged(terms_of_gates: list[list[_Term]]) -> Ragged:
 
 
 @once_per_base
+def flat_circuit(kb: KnowledgeBase) -> Circuit:
+    """The circuit of forward passes, in which a formula about one input is a part of its term."""
+    return circuit_of(kb).flattened()
+
+
+@once_per_base
 def planner(kb: KnowledgeBase) -> Callable[[tuple[int, ...]], Plan]:
     """A function from nodes to their plan, which remembers the last few."""
-    return lru_cache(maxsize=16)(partial(Plan, circuit_of(kb)))
+    return lru_cache(maxsize=16)(partial(Plan, flat_circuit(kb)))
 
 
 def shared_ancestor(plan: Plan, uncertain: Flags) -> str | None:
     """Say which uncertain variable or head first reaches a gate along two paths."""
     circuit = plan.circuit
     ancestors: dict[int, int] = {}  # for each variable or head, a bit for each of its ancestors
-    for node, rivals in groupby(plan.gates, key=lambda gate: _first_node(circuit, gate.node)):
+    gates = counting_gates(circuit, (gate.node for gate in plan.gates))
+    for node, rivals in groupby(gates, key=lambda gate: _first_node(circuit, gate.node)):
         reached = 0
         for gate in rivals:
             sources = gate.sources[uncertain[gate.sources]].tolist()

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from mofn.engine.inference.forward.competition import compete
 from mofn.engine.inference.forward.counts import mean_counts, single_spreads, spreads
-from mofn.engine.inference.forward.plan import Batch, Plan, shared_ancestor
-from mofn.engine.inference.response import Numbers, chance, read_as, score, winners
-from mofn.engine.numeric import Array, sigmoid
+from mofn.engine.inference.forward.plan import Batch, Fork, Plan, shared_ancestor
+from mofn.engine.inference.response import Numbers, is_fraction, read_as, score, winners
+from mofn.engine.numeric import Array, sigmoid, totals
 from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.errors import MofnError
 from mofn.kb.priors import state_distribution
 from mofn.kb.statements import Rule
-from mofn.kb.variables import Output
 
 _FEW_PRODUCTS = 600
 
@@ -25,7 +24,7 @@ _FEW_PRODUCTS = 600
 class Propagation:
     """One pass of a plan over inputs of shape (input nodes, rows).
 
-    Complete rows may come as uint8 bits, and their first layer is then counted in bytes.
+    Complete rows may come as uint8 bits, and hard rules over them are then counted in bytes.
     `check_time` is called often, and may raise to end the pass.
 
     Attributes:
@@ -47,10 +46,20 @@ class Propagation:
         self._inputs = inputs
         self._size = plan.circuit.size
         self._bits: Numbers | None = None
+        self._pool: Array
         self._start()
+        # Conditioning on a head splits each column into several, with a share of it each.
+        width = self._pool.shape[1]
+        self._origins, self._shares = np.arange(width), np.ones(width)
         for batch in plan.batches:
             check_time()
             self._run(batch)
+            for fork in (fork for fork in plan.forks or () if fork.nodes[0] in batch.nodes):
+                self._split(fork)
+        if len(self._origins) > width:
+            parts = [totals(self._origins, self._shares * self._pool[n]) for n in plan.nodes]
+            self._pool = self._new_pool(width)
+            self._pool[plan.nodes] = parts / totals(self._origins, self._shares)
 
     def confidences(self, nodes: NDArray[np.intp]) -> Array:
         """The confidences (nodes, rows)."""
@@ -81,7 +90,7 @@ class Propagation:
         """For each node that some gate reads, whether it is uncertain in any row."""
         uncertain = np.zeros(self._size, dtype=bool)
         if self._bits is None:
-            uncertain[: len(self._inputs)] = ((self._inputs > 0) & (self._inputs < 1)).any(axis=1)
+            uncertain[: len(self._inputs)] = is_fraction(self._inputs).any(axis=1)
         for batch in self.plan.batches:
             if batch.is_read:
                 yes, no = self._pool[batch.nodes], self._pool[batch.nodes + self._size]
@@ -102,7 +111,7 @@ class Propagation:
         return np.empty((self.plan.pool_size, columns))
 
     def _needs_no_input_floats(self, batch: Batch) -> bool:
-        return batch.reads_only_inputs or not batch.reads_inputs
+        return batch.reads_logic or not batch.reads_inputs
 
     def _with_inputs(self, pool: Numbers) -> Numbers:
         inputs = self._inputs
@@ -110,7 +119,7 @@ class Propagation:
         np.subtract(1, inputs, out=pool[self._size : self._size + len(inputs)])
         pool[self.plan.zero], pool[self.plan.one] = 0, 1
         for group in self.plan.sums:
-            if not isinstance(group.variable, Output):
+            if group.nodes[0] < len(inputs):
                 self._add_sums(pool, group)
         return pool
 
@@ -118,14 +127,34 @@ class Propagation:
         sums = self.plan.sums[group]
         pool[sums.rows] = sums.states @ state_distribution(group.variable, pool[group.nodes])
 
+    def _split(self, fork: Fork) -> None:
+        """Give each column a copy for each class that a head can be in, and fix it there."""
+        nodes, pool = np.array(fork.nodes), self._pool
+        states = pool[[nodes[0] + self._size, nodes[0]]]
+        states = state_distribution(fork.group.variable, pool[nodes]) if fork.group else states
+        chances = fork.classes @ states
+        picks, columns = np.nonzero(chances > 0)
+        if len(columns) > pool.shape[1]:
+            self._origins = self._origins[columns]
+            self._shares = self._shares[columns] * chances[picks, columns]
+            self._bits = None if self._bits is None else self._bits.take(columns, axis=1)
+            self._pool = self._new_pool(len(columns))
+            self._pool[:] = pool.take(columns, axis=1)
+            truth = fork.examples[:, picks]
+            self._pool[nodes], self._pool[nodes + self._size] = truth, ~truth
+            if fork.group in self.plan.sums:
+                self._add_sums(self._pool, fork.group)
+
     def _run(self, batch: Batch) -> None:
         kind = read_as(batch.kind, self.hard)
-        bits = self._bits if batch.reads_only_inputs else None
+        bits = self._bits if batch.reads_logic else None
         by_mean = self.method == "mean-field" and not self.hard and kind is not Kind.IMPLIED
         if self.method == "dln":
             self._run_dln(batch, self._pool if bits is None else bits)
         elif bits is not None:
             self._count_bits(batch, kind, bits)
+            if batch.is_logic and batch.is_read:
+                bits[batch.sides] = self._pool[batch.sides]
         elif by_mean and kind in (Kind.GRADED, Kind.SCORE):
             self._answer(batch, kind, mean_counts(batch, self._pool))
         elif kind is Kind.SCORE:
@@ -134,6 +163,8 @@ class Propagation:
             self._spread_one_row(batch, kind)
         else:
             self._spread(batch, kind)
+        if batch.steps:
+            self._store_steps(batch)
 
     def _count_bits(self, batch: Batch, kind: Kind, bits: Numbers) -> None:
         self._answer(batch, kind, mean_counts(batch, bits))
@@ -143,39 +174,32 @@ class Propagation:
             scores = score(batch.confidence, batch.floor + counts.astype(np.float64))
             self._store_output(batch, winners(scores, self.hard))
             return
-        for value, rows in self._sides(batch):
-            if counts.dtype.kind == "f" or batch.top >= counts.shape[1]:
-                excess = batch.floor + counts.astype(np.float64)
-                self._pool[rows] = chance(kind, batch.confidence, excess, value)
-                continue
-            # A rule has few possible counts, so looking its answer up beats an exp for each row.
-            tables = batch.answers(kind)[:, 1 - value]
-            for row, table, count in zip(rows.tolist(), tables, counts, strict=True):
-                table.take(count, out=self._pool[row], mode="clip")
+        sides = batch.needed_sides.T
+        if counts.dtype.kind == "f" or batch.top >= counts.shape[1]:
+            each = batch.chances(kind, batch.floor + counts.astype(np.float64))
+            for rows, chances in zip(sides, each, strict=False):
+                self._pool[rows] = chances
+            return
+        # A rule has few possible counts, so looking its answer up beats an exp for each row.
+        for (side, gate), row in np.ndenumerate(sides):
+            batch.answers(kind)[gate, side].take(counts[gate], out=self._pool[row], mode="clip")
 
     def _spread_one_row(self, batch: Batch, kind: Kind) -> None:
-        pool, answers = self._pool, batch.answers(kind).tolist()
-        for gate, (yeses, noes), counts in zip(
-            batch.gates, answers, single_spreads(batch, pool), strict=True
-        ):
-            yes = no = 0.0
-            for count, probability in counts.items():
-                yes += probability * yeses[count]
-                no += probability * noes[count]
-            pool[gate.node, 0] = yes / (yes + no)
-            pool[gate.node + self._size, 0] = no / (yes + no)
+        each = batch.sides.tolist(), batch.answers(kind).tolist(), single_spreads(batch, self._pool)
+        for rows, tables, counts in zip(*each, strict=True):
+            means = [sum([p * table[count] for count, p in counts.items()]) for table in tables]
+            for row, mean in zip(rows, means, strict=True):
+                self._pool[row, 0] = mean / sum(means)
 
     def _spread(self, batch: Batch, kind: Kind) -> None:
         for spread in spreads(batch, self._pool):
             self._check_time()
             self.is_rounded |= spread.is_rounded
-            confidence = batch.confidence[spread.gates]
-            yes, no = (
-                spread.mean_of(chance(kind, confidence, spread.excess, side))
-                for side in (True, False)
+            means = np.array(
+                [*map(spread.mean_of, batch.chances(kind, spread.excess, spread.gates))]
             )
-            nodes = batch.nodes[spread.gates]  # dividing keeps what is certain at exactly 1
-            self._pool[nodes], self._pool[nodes + self._size] = yes / (yes + no), no / (yes + no)
+            # Dividing keeps what is certain at exactly 1.
+            self._pool[batch.sides[spread.gates].T] = means / means.sum(axis=0)
 
     def _compete(self, batch: Batch) -> Array:
         scores: list[Array] = []
@@ -213,8 +237,11 @@ class Propagation:
             if (group := self.plan.circuit.group_of[batch.gates[0].node]) in self.plan.sums:
                 self._add_sums(self._pool, group)
 
-    def _sides(self, batch: Batch) -> list[tuple[bool, NDArray[np.intp]]]:
-        return [(True, batch.nodes), (False, batch.nodes + self._size)][: 1 + batch.is_read]
+    def _store_steps(self, batch: Batch) -> None:
+        group, values = self.plan.circuit.group_of[batch.nodes[0]], self._pool[batch.sides[0]]
+        yes, no = group.variable.truth @ values, ~group.variable.truth @ values
+        self._pool[np.add.outer([0, self._size], batch.nodes)] = [yes, no] / (yes + no)
+        self._pool[self.plan.sums[group].rows] = self.plan.sums[group].states @ values
 
 
 def dln_inputs(circuit: Circuit, given: Array, confidences: Array) -> Array:
@@ -228,6 +255,8 @@ def dln_inputs(circuit: Circuit, given: Array, confidences: Array) -> Array:
 
 def check_dln(plan: Plan) -> None:
     """Refuse what Tran and Garcez's inference rule gives no meaning to."""
+    if any(batch.steps for batch in plan.batches):
+        raise MofnError("dln gives no meaning to an ordered output. Use the layered method.")
     for gate in plan.gates:
         if gate.kind in (Kind.HARD, Kind.EQUAL):
             rule = gate.origin or plan.circuit.gates[int(gate.sources[0])].origin

@@ -22,6 +22,7 @@ from mofn.engine.inference.response import (
     log_sum,
     read_as,
     score,
+    turning_points,
 )
 from mofn.engine.numeric import Array, sigmoid
 from mofn.kb.circuit import Kind
@@ -163,6 +164,8 @@ class _Block:
         values[self.rows] = unknown.truth[:, (reached < reached[-1] * sigmoid(noise)).sum(axis=0)]
         if not unknown.is_tilted:
             return None, 0.0
+        if self.gates[0].kind is not Kind.SCORE:
+            return -total[None], np.minimum(-total, 1)
         scores = score(self.confidence, excess)
         return -total[None], scores.max(axis=0) - (scores + self.log_weights[:, 0]).max(axis=0)
 
@@ -175,7 +178,11 @@ def _least_cost(unknown: Unknown, hard: bool) -> float:
     """A cost that the unknown cannot get below, however its sources turn out."""
     if unknown.gates[0].kind is Kind.EQUAL:
         return 0.0
-    is_wanted = unknown.truth @ (unknown.log_weights == 0)
-    best = [[g.highest if on else g.lowest] for g, on in zip(unknown.gates, is_wanted, strict=True)]
-    logs = log_chances(unknown.gates, np.array(best), hard)[:, 0] + unknown.log_weights
-    return -float(log_sum(logs))
+    excess = turning_points(unknown.gates)
+    if unknown.gates[0].kind is Kind.SCORE:
+        ends = zip(unknown.gates, unknown.log_weights == 0, strict=True)
+        excess = np.array(
+            [[gate.highest if is_wanted else gate.lowest] for gate, is_wanted in ends]
+        )
+    logs = log_chances(unknown.gates, excess, hard) + unknown.log_weights[:, None]
+    return -float(log_sum(logs).max())

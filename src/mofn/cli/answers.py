@@ -38,8 +38,15 @@ def evidence_words(kb: KnowledgeBase, evidence: Mapping[str, Any]) -> list[str]:
 
 def evidence_on(kb: KnowledgeBase, evidence: Mapping[str, Any], *names: str) -> dict[str, Any]:
     """What the evidence says of these names, and of the atoms or the wholes of them."""
-    keys = {key for name in names for key in kb.keys_for(name)}
-    return {n: value for n, value in evidence.items() if not keys.isdisjoint(kb.keys_for(n))}
+
+    def reach(name: str) -> set[str]:
+        variable = kb.variable_of(name)
+        return {
+            *(variable.atoms if variable and name in variable.comparisons else kb.keys_for(name))
+        }
+
+    keys = set().union(*map(reach, names))
+    return {name: value for name, value in evidence.items() if keys & reach(name)}
 
 
 def row_words(kb: KnowledgeBase, row: Mapping[str, Any]) -> list[str]:

@@ -111,8 +111,7 @@ def print_confidences(
     )
     remarks = [result.summary]
     if result.method == "layered" and not result.exact:
-        cheap = "exact inference is cheap here: use --method best"
-        remarks.append(cheap if result.exact_is_cheap else "--method best avoids that")
+        remarks.append("--method best avoids that")
     if left_out:
         remarks.append(f"{left_out:,} more atoms are shown by --all")
     click.secho(escape_controls("; ".join(remarks)), dim=True)

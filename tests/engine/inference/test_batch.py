@@ -54,7 +54,7 @@ def test_raw_columns_atom_columns_and_arrays_agree():
 
 def test_a_label_is_evidence_only_on_request(flu):
     table = pd.DataFrame({"cough": [1, None], "flu": ["no", "yes"]}, index=["ann", "bob"])
-    assert mofn.infer_table(flu, table).loc["ann", "flu"] == pytest.approx(0.104342, abs=1e-6)
+    assert mofn.infer_table(flu, table).loc["ann", "flu"] == pytest.approx(0.153285, abs=1e-6)
     causes = mofn.infer_table(flu, table, atoms="fever", given="flu")
     assert causes.loc["bob", "fever"] == pytest.approx(0.862188, abs=1e-6)
     assert causes.attrs == {"method": "exact", "exact": True, "note": None}

@@ -24,7 +24,7 @@ def test_known_confidences(flu, evidence, method, infection, flu_, exact):
 
 
 def test_an_approximation_names_its_cause(flu):
-    assert mofn.infer(flu, {"cough": True}).note == "'fever' feeds 'flu' twice"
+    assert mofn.infer(flu, {"cough": True}, "layered").note == "'fever' feeds 'flu' twice"
 
 
 @pytest.mark.parametrize("method", ["layered", "mean-field"])

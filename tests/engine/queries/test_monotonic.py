@@ -115,7 +115,7 @@ def test_the_positive_class_is_named_as_for_learn(positive):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"increasing": "c", "positive": "h"}, "numbers or yes/no, and 'c' is not"),
+        ({"increasing": "c", "positive": "h"}, "ordered or yes/no, and 'c' is not"),
         ({"decreasing": "h", "positive": "h"}, "decreasing takes inputs"),
         ({"increasing": "a", "decreasing": "a"}, "both in increasing and in decreasing"),
         ({"increasing": "a"}, "Say with positive"),

@@ -129,6 +129,7 @@ def test_the_tree_says_how_a_tie_was_broken():
     assert "declared first" not in mofn.why(kb, "y=q", {"a": True, "b": False}).tree
 
 
-def test_a_confidence_is_called_approximate_only_if_it_is_so_itself(flu):
-    assert mofn.why(flu, "infection", {"cough": True}).graded.exact
-    assert not mofn.why(flu, "flu", {"cough": True}).graded.exact
+def test_a_confidence_is_called_approximate_only_if_it_is_so_itself():
+    members = ", ".join(f"x{i}" for i in range(20))
+    kb = mofn.loads(f"a <-> 3 of {{{members}}}\nb <-> 5 of {{{members}}}\nboth <-> a & b")
+    assert mofn.why(kb, "a").graded.exact and not mofn.why(kb, "both").graded.exact
