@@ -158,6 +158,8 @@ class Builder(Transformer[Token, Any]):
         text = self._unquoted(value)
         if key in ("min", "max") and is_number(text):
             return key, float(text)
+        if key == "blank":
+            return key, text.lower()
         return key, _TRUTHS.get(text.lower(), text) if key == "fixed" else text
 
     def codes(self, *values: Token) -> list[str]:

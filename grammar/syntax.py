@@ -23,7 +23,7 @@ _PLAIN_WORDS = {
     "NUMBER": "a number",
     "_OF": "'of'",
     "_IN": "'in {...}'",
-    "_AT": "'at {...}'",
+    "_AT": "'at'",
     "IFF": "'<->'",
     "IF": "'<-'",
     "_AND": "an operator",
@@ -36,9 +36,15 @@ _PLAIN_WORDS = {
     "RSQB": "']'",
     "NEWLINE": "the end of the line",
 }
+_FORMS = {  # by the text of the line so far, and then the rest
+    r"include\s+\0": 'It is written: include "vitals.rules".',
+    r"decide\s+(?!<-).*\0": "It is written: decide outcome=injury at 0.1.",
+    r"(in|out)put\s.*\[[^]]*\0": 'Attributes are written: [label="Fever", unit="°C", max=46].',
+    r"(in|out)put\s.*\sin\s*\{[^}]*(<[^}]*\0|\0[<>])": "An order is written {low < mid < high}.",
+}
 _HINTS = {
     r"<->|↔": "Put parentheses around a <-> that stands in a body or beside another.",
-    r"[<>≤≥](?!-)": "A comparison has a name on its left and one bound, as in age>=45 & age<65.",
+    r"[<>≤≥](?!-)": "A comparison is a name, one of >= > <= <, and a bound: age>=45 & age<65.",
     r"[“”„‘’']": 'Names are quoted with plain double quotes (").',
     r'"': "Is a closing quote, or an operator, missing?",
     r"!": "Negation is written ~.",
@@ -104,7 +110,8 @@ def parse(
             at_end = getattr(getattr(error, "token", None), "type", None) == "$END"
             position = len(text) if at_end else error.pos_in_stream or 0
             builder.begin(text, source)
-            reason = _explain(text[position:], _acceptable(lark, text[:position]))
+            line = text[text.rfind("\n", 0, position) + 1 : position].lstrip()
+            reason = _explain(line, text[position:], _acceptable(lark, text[:position]))
             raise ParseError.at(position, text, source, reason) from None
         except ParseError:
             raise
@@ -122,7 +129,7 @@ def _acceptable(lark: Lark, before: str) -> set[str]:
     return set(parser.accepts())
 
 
-def _explain(rest: str, acceptable: Iterable[str]) -> str:
+def _explain(line: str, rest: str, acceptable: Iterable[str]) -> str:
     acceptable = set(acceptable)
     if "LPAR" in acceptable:
         words = ["a formula"]
@@ -132,7 +139,7 @@ def _explain(rest: str, acceptable: Iterable[str]) -> str:
         words = [word for terminal, word in _PLAIN_WORDS.items() if terminal in acceptable]
     expected = " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "nothing more"
     found = re.match(r"<->|<-|->|[<>]=|:-|\w+|[^\n]", rest)
-    if found is None:
-        return f"Expected {expected}, but the line ends here."
-    hint = next((hint for pattern, hint in _HINTS.items() if re.match(pattern, rest)), "")
-    return f"Expected {expected}, but found {quoted(found[0])}. {hint}".rstrip()
+    hints = [hint for form, hint in _FORMS.items() if re.match(form, f"{line[:200]}\0{rest[:1]}")]
+    hints += (hint for pattern, hint in _HINTS.items() if re.match(pattern, rest))
+    instead = f"found {quoted(found[0])}" if found else "the line ends here"
+    return " ".join([f"Expected {expected}, but {instead}.", *hints[:1]])

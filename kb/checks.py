@@ -134,7 +134,7 @@ def check_decisions(
             raise StatementError(
                 "decide takes a value of a two-valued output, a step (>=) of an ordered one or a "
                 f"yes/no conclusion, and {quoted(key)} is none."
-                + suggestion(key, allowed or heads),
+                + suggestion(key, allowed or heads, closeness=0.3 if allowed else 0.6),
                 decision,
                 key,
             )
@@ -200,8 +200,9 @@ def check_bare_name(key: str, by_name: Mapping[str, Variable], statement: Statem
             message = f"{quoted(key)} is no declared cut of {quoted(name)}; it is a yes/no input."
             warnings.warn(message, MofnWarning, stacklevel=2)
     elif variable is not None and (not isinstance(variable, YesNo) or variable.has_missing):
-        advice = "" if key == variable.name else " To use a new one, add it to the declaration."
-        raise StatementError(not_an_atom_of(variable, key) + advice, statement, key)
+        reason = not_an_atom_of(variable, key)
+        advice = " To use a new one, add it to the declaration." * ("is not declared" in reason)
+        raise StatementError(reason + advice, statement, key)
 
 
 def not_an_atom_of(variable: Variable, key: str) -> str:

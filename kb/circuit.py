@@ -208,17 +208,17 @@ class Circuit:
         weights: dict[int, int] = {}
         m = body.m
         for member, weight in zip(body.members, body.weights, strict=True):
-            if not isinstance(member, Literal):
-                positive = not (isinstance(member, Connective) and member.operator == "~")
-                nodes = [self._add_formula(member if positive else negation(member), origin)]
-            elif variable := self._compared.get(member.atom):  # at most one of its terms holds
-                nodes = [self.nodes[atom] for atom in variable.terms(member.atom)]
-                positive = member.positive
+            if isinstance(member, Literal):
+                positive, node = member.positive, self.nodes.get(member.atom, -1)
             else:
-                nodes, positive = [self.nodes[member.atom]], member.positive
-            for node in nodes:
-                weights[node] = weights.get(node, 0) + (weight if positive else -weight)
-            m -= 0 if positive else weight
+                positive = not (isinstance(member, Connective) and member.operator == "~")
+                node = self._add_formula(member if positive else negation(member), origin)
+            signed, m = (weight, m) if positive else (-weight, m - weight)
+            if node >= 0:
+                weights[node] = weights.get(node, 0) + signed
+            elif isinstance(member, Literal):  # a comparison: at most one of its terms holds
+                for term in self._compared[member.atom].terms(member.atom):
+                    weights[self.nodes[term]] = weights.get(self.nodes[term], 0) + signed
         return {node: weight for node, weight in weights.items() if weight}, m
 
     def _add_gate(

@@ -94,6 +94,8 @@ def read_cell(variable: Variable, cell: object) -> float:
         return math.nan
     if isinstance(variable, YesNo):
         return as_confidence(cell, variable.name)
+    if isinstance(variable, Number) and variable.attributes.unit == "%" and not is_missing(cell):
+        cell = str(as_text(cell)).rstrip().removesuffix("%") or cell  # so 12% is 12, not 0.12
     number = as_number(cell) if isinstance(variable, Number) else value_index(variable, cell)
     if number is None and not is_missing(cell):
         raise MofnError(f"{quoted(variable.name)} takes a number, not {quoted(cell)}.")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.cells import as_confidence, as_number, atom_values, value_index
+from mofn.engine.data.cells import as_confidence, atom_values, read_cell, value_index
 from mofn.engine.data.names import resolve
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
@@ -126,8 +126,8 @@ def _yes_no_nodes(kb: KnowledgeBase) -> dict[str, int]:
 
 def same_value(kb: KnowledgeBase, name: str, first: object, second: object) -> bool:
     """Whether two values say the same of a variable or atom."""
-    if isinstance(kb.variables.get(name), Number):
-        return as_number(first) == as_number(second)
+    if isinstance(number := kb.variables.get(name), Number):
+        return np.array_equal(read_cell(number, first), read_cell(number, second), equal_nan=True)
     return _atom_confidences(kb, name, first) == _atom_confidences(kb, name, second)
 
 

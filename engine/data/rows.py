@@ -362,7 +362,7 @@ def _read_column(
     except TypeError:
         raise MofnError(f"The cells of {quoted(variable.name)} must be single values.") from None
     cells = [*distinct.to_numpy(), None]  # the last is for the code -1, a blank
-    counts = np.roll(np.bincount(codes + 1, minlength=len(cells)), -1)
+    counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:]
     read = plain_numbers(cells) if is_numeric else np.full(len(cells), np.nan)
     is_read = (read >= 0) & (read <= 1) if isinstance(variable, YesNo) else ~np.isnan(read)
     for code in np.flatnonzero(~is_read[:-1]):

@@ -72,7 +72,7 @@ def test_an_error_shows_the_file_the_line_and_a_caret(tmp_path):
         ("h <->", (1, 6), "Expected a formula, but the line ends"),
         ("h <-> (a &\nb", (1, 7), "never closed"),
         ("h <-> 1 < 2 < age", (1, 9), "Expected 'of'"),
-        ("h <-> age > 5 < 9", (1, 15), "a name on its left and one bound"),
+        ("h <-> age > 5 < 9", (1, 15), "A comparison is a name"),
         ("h <-> “a”", (1, 7), "plain double quotes"),
         ("h <-> 1.5 of {a}", (1, 7), "whole number"),
         ('h <-> "a\\q"', (1, 7), "escape"),

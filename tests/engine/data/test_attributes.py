@@ -89,3 +89,10 @@ def test_dummy_columns_may_bear_their_values_alone():
     kb = mofn.loads("input one_of in {red, blue, *}\nh <-> one_of=red")
     table = pd.DataFrame({"red": [1, 0], "blue": [0, 1]})
     assert mofn.infer_table(kb, table)["h"].tolist() == [1, 0]
+
+
+def test_a_number_in_percent_may_carry_its_sign():
+    kb = mofn.loads('input share [unit="%"]\nh <-> share>10')
+    table = pd.DataFrame({"share": ["12%", "12 %", "12", "9%"]})
+    assert mofn.infer_table(kb, table)["h"].tolist() == [1, 1, 1, 0]
+    assert mofn.infer(kb, {"share": "12%"})["h"] == 1
