@@ -221,3 +221,9 @@ def test_missing_codes_are_saved_with_the_rules_and_hold_without_the_flag(code, 
     for command in (["infer", rules, "--rows", table], ["score", rules, table]):
         without, flagged = run(*command), run(*command, "--missing", code)
         assert (without.status, without.out) == (0, flagged.out)
+
+
+def test_a_missing_code_is_found_under_any_decimal_mark(tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n-9,0;a\n1.000,5;b\n9.999,0;a\n")
+    table = mofn.read_table(tmp_path / "t.csv", missing=[-9, 9999])
+    assert table["x"].fillna(0).tolist() == [0, 1000.5, 0]

@@ -86,6 +86,8 @@ class DecimalMarks:
                 self.source.note(f"{doubt}, so that column stays text (see --decimal)")
             elif cells and (mark == "," or not _all_plain(cells)):
                 plain = {cell: _readings(cell).get(mark or ".", cell) for cell in cells}
+                if gaps := self.source.codes(columns[name]):  # `-9,0` is the code -9 too
+                    plain |= {cell: "" for cell, text in plain.items() if spelled(text) in gaps}
                 codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
                 respelled = np.array([plain.get(cell, cell) for cell in distinct], object)
                 frame[name] = pd.Series(respelled[codes], frame.index, object)

@@ -144,8 +144,7 @@ def table_frames(source: TableFile, *, whole: bool = False) -> Iterator[pd.DataF
     for frame in _frames_by_format(source, whole=whole):
         known = source.variables(frame)
         for name in frame.columns:
-            own = known[name].attributes.missing if name in known else ()
-            if codes := set(map(spelled, (*source.missing, *own))):
+            if codes := source.codes(known.get(name)):
                 frame[name] = _without(frame[name], codes)
         yield frame
 

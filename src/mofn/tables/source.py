@@ -19,7 +19,7 @@ from typing import Any
 
 import pandas as pd
 
-from mofn.engine.data.cells import one_or_several
+from mofn.engine.data.cells import one_or_several, spelled
 from mofn.engine.data.columns import cell_text
 from mofn.engine.data.names import variables_named
 from mofn.kb.base import KnowledgeBase
@@ -98,6 +98,12 @@ class TableFile:
     def variables(self, table: pd.DataFrame) -> dict[str, Variable]:
         """The variable of `kb` that each of a table's columns gives, if any."""
         return {} if self.kb is None else variables_named(self.kb, table.columns)
+
+    def codes(self, variable: Variable | None) -> set[str]:
+        """The further cells that are gaps in a column, as `spelled`."""
+        return set(
+            map(spelled, (*self.missing, *(variable.attributes.missing if variable else ())))
+        )
 
     def note(self, text: str) -> None:
         if text not in self.notes:
