@@ -20,7 +20,6 @@ from mofn.engine.numeric import AnyArray
 _TELLING_OVERLAP, _TELLING_WITHOUT_NAMES = 7, 20
 _ON, _OFF = (1, "True", "true", "TRUE"), (0, "False", "false", "FALSE")  # as a CSV file has them
 _NO_NAME = re.compile(r"[xc]?\d*|.*=.*")  # an array's columns, and those that are atoms already
-_GLANCE_ROWS = 50
 
 
 class _Flag(NamedTuple):
@@ -65,9 +64,15 @@ def dummy_atoms(table: pd.DataFrame, apart: Collection[str] = ()) -> dict[str, s
 def _flag(label: object, column: pd.Series[Any]) -> _Flag | None:
     if not isinstance(label, str) or _NO_NAME.fullmatch(label):
         return None
-    if not all(cells.isin(_ON + _OFF).all() for cells in (column.iloc[:_GLANCE_ROWS], column)):
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        cells = column.to_numpy()
+        on, off = cells == 1, cells == 0
+    elif column.iloc[:1].isin(_ON + _OFF).all():  # most columns of words end here
+        on, off = column.isin(_ON).to_numpy(), column.isin(_OFF).to_numpy()
+    else:
         return None
-    return _Flag(label, int.from_bytes(np.packbits(column.isin(_ON)).tobytes()), column.dtype)
+    bits = int.from_bytes(np.packbits(on).tobytes())
+    return _Flag(label, bits, column.dtype) if (on | off).all() else None
 
 
 def _never_together(flags: list[_Flag | None], start: int) -> list[_Flag]:
