@@ -9,7 +9,7 @@ from functools import lru_cache
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.spelling import is_number
@@ -44,6 +44,8 @@ def is_missing(cell: object) -> bool:
 
 def as_number(cell: object) -> float | None:
     """The finite number that a value spells (`70%` is 0.7), if any."""
+    if type(cell) is float:
+        return cell if math.isfinite(cell) else None
     if isinstance(cell, bool | np.bool_):
         return None
     text = str(as_text(cell)).strip().translate(TYPEWRITER)
@@ -109,16 +111,26 @@ def _spelled_codes(codes: tuple[str, ...]) -> frozenset[str]:
 
 def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
     """The confidence of each of a variable's atoms, given its raw value; NaN if that is unknown."""
-    read = read_cell(variable, cell)
-    if isinstance(variable, Number):
-        if variable.is_outside(read):
-            valid = variable.attributes.range
-            raise MofnError(f"{quoted(variable.name)} takes a number {valid}, not {quoted(cell)}.")
-        truths: ArrayLike = [read >= cut for cut in variable.cuts]
+    if isinstance(variable, YesNo):
+        return with_gaps(variable, np.array([read_cell(variable, cell)]))
+    if truths := recorded_truths(variable, cell):
+        return np.array(truths, np.float64)
+    return with_gaps(variable, np.full(max(len(variable.atoms) - variable.has_missing, 0), np.nan))
+
+
+def recorded_truths(variable: Variable, cell: object) -> list[float]:
+    """The truth of each atom of a number, a category or an output; none if the cell is a gap."""
+    if math.isnan(read := read_cell(variable, cell)):
+        return []
+    truths = [0.0] * len(variable.atoms)
+    if not isinstance(variable, Number):
+        truths[int(read)] = 1.0
+    elif variable.is_outside(read):
+        valid = variable.attributes.range
+        raise MofnError(f"{quoted(variable.name)} takes a number {valid}, not {quoted(cell)}.")
     else:
-        truths = [read] if isinstance(variable, YesNo) else np.arange(len(variable.values)) == read
-    values = np.array(truths, np.float64)
-    return with_gaps(variable, values * math.nan if math.isnan(read) else values)
+        truths[: len(variable.cuts)] = [float(read >= cut) for cut in variable.cuts]
+    return truths
 
 
 def blank_is_no(variable: Variable, gaps: str) -> bool:

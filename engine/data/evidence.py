@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.cells import as_confidence, atom_values, read_cell, value_index
+from mofn.engine.data.cells import (
+    as_confidence,
+    atom_values,
+    read_cell,
+    recorded_truths,
+    value_index,
+)
 from mofn.engine.data.names import resolve
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
@@ -22,6 +28,7 @@ from mofn.kb.variables import Category, Number, Output, YesNo
 Facts = Mapping[Any, Any]
 
 _NUMBERS = {bool, int, float, np.bool_, np.uint8, np.int64, np.float32, np.float64}
+_PLAIN = {str, *_NUMBERS}
 
 
 @dataclass(frozen=True)
@@ -67,13 +74,21 @@ def read_evidence(kb: KnowledgeBase, facts: Facts | None) -> Evidence:
         raise MofnError("Evidence is one row, such as table.iloc[0]; infer_table takes a table.")
     named: dict[str, Any] = {}
     stated: dict[int, float] = {}
-    yes_no = _yes_no_nodes(kb)
+    yes_no, valued = _yes_no_nodes(kb), _valued_groups(kb)
+    whole: set[str] = set()  # the inputs whose state is known, so that there is nothing to complete
     for name, value in () if facts is None else facts.items():
         # The common case, taken apart because an image brings hundreds of them.
         if type(value) in _NUMBERS and name in yes_no and name not in named and 0 <= value <= 1:
             named[name], stated[yes_no[name]] = value, float(value)
             continue
         found = resolve(kb, name)
+        group = valued.get(found)
+        is_new = group and type(value) in _PLAIN and stated.keys().isdisjoint(group.nodes)
+        if group and is_new and (truths := recorded_truths(group.variable, value)):
+            named[found] = value
+            stated.update(zip(group.nodes, truths, strict=True))
+            whole.add(found)
+            continue
         if found in named and not same_value(kb, found, named[found], value):
             raise given_twice(found, named[found], value)
         for atom, confidence in _atom_confidences(kb, found, value):
@@ -88,7 +103,8 @@ def read_evidence(kb: KnowledgeBase, facts: Facts | None) -> Evidence:
     confidences = np.where(np.isnan(given), prior_confidences(kb), given)
     for group in circuit.inputs if len(yes_no) < len(circuit.inputs) else ():
         variable, own = group.variable, slice(group.nodes.start, group.nodes.stop)
-        if variable.name not in yes_no and not stated.keys().isdisjoint(group.nodes):
+        is_done = variable.name in yes_no or variable.name in whole
+        if not is_done and not stated.keys().isdisjoint(group.nodes):
             assert not isinstance(variable, Output)
             confidences[own] = complete(variable, given[own, None], kb.prior(variable))[:, 0]
     return Evidence(named, given, confidences, conditions)
@@ -122,6 +138,11 @@ def _yes_no_nodes(kb: KnowledgeBase) -> dict[str, int]:
     groups = (group for group in circuit_of(kb).inputs if len(group.nodes) == 1)
     plain = (group for group in groups if not group.variable.attributes.missing)
     return {g.variable.name: g.nodes[0] for g in plain if isinstance(g.variable, YesNo)}
+
+
+@once_per_base
+def _valued_groups(kb: KnowledgeBase) -> dict[str, Group]:
+    return {g.variable.name: g for g in circuit_of(kb).inputs if not isinstance(g.variable, YesNo)}
 
 
 def same_value(kb: KnowledgeBase, name: str, first: object, second: object) -> bool:
