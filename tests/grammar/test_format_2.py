@@ -20,7 +20,7 @@ def reloaded(kb, format, tmp_path):
 
 @pytest.mark.parametrize("format", ["rules", "json", "csv"])
 def test_random_bases_come_back_the_same(format, tmp_path):
-    for seed in range(40):
+    for seed in range(60):
         kb = random_base(seed, awkward=True, gaps=seed % 3 > 0, profiles=seed % 3 < 2)
         assert reloaded(kb, format, tmp_path) == kb == pickle.loads(pickle.dumps(kb)), seed
 

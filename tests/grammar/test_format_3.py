@@ -33,6 +33,28 @@ def test_random_bases_come_back_the_same(format, tmp_path):
         assert mofn.import_rules(path) == kb == pickle.loads(pickle.dumps(kb)), seed
 
 
+@pytest.mark.parametrize("format", ["rules", "json", "csv"])
+def test_the_frozen_samples_still_load_and_mean_the_same(format, root):
+    path = root / "tests" / "fixtures" / f"language-3.{format}"
+    kb = mofn.import_rules(path)
+    assert mofn.export(kb, format) == path.read_text(encoding="utf-8")
+    assert kb == mofn.load(path.with_suffix(".rules"))
+
+    keys = ["rings>=2.5", "rings=7", "outcome=injury", "include", "site=ward", "site=icu"]
+    first = {"temp": 38.5, "months": -1.5, "bread": "", "rating": "fair", "height": 170}
+    second = {"temp": 38, "months": -9, "bread": "x", "rating": "refused"}
+    for row, log_odds, site, hard in [
+        (first, [0.7 * 3.5, 0.7 * 1.5, 0.9 * -1.5, 1.5 * -0.5], [1, 0], [1, 1, 0, 0]),
+        (second, [0.7 * -0.5, 0.7 * -2.5, 0.9 * 0.5, 1.5 * 0.5], [0, 1], [1, 1, 1, 0]),
+    ]:
+        chances = [1 / (1 + math.exp(-odds)) for odds in log_odds]
+        assert list(mofn.infer(kb, row, atoms=keys).values()) == pytest.approx(chances + site)
+        assert list(mofn.infer(kb, row, hard=True, atoms=keys).values()) == hard + site
+    assert mofn.infer(kb)["temp>38"] == pytest.approx(0.25)
+    with pytest.raises(mofn.MofnError, match="from 20 to 46"):
+        mofn.infer(kb, {"temp": 101})
+
+
 def test_lists_read_alike_as_one_token_and_one_by_one():
     text = "input m at {1, ?}\nh <-> 2 of {2*a>1, ~b<=-2.5, c<3, ~d>=4, m<=1, 3*~m<1}"
     assert parse_file(text, "") == parse_file(text, "", fast=False)

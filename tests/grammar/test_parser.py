@@ -131,7 +131,7 @@ def mutated(rng, text):
 def test_damaged_text_raises_nothing_but_our_errors():
     rng, loaded = random.Random(0), 0
     for seed in range(60):
-        new = dict.fromkeys(["format3", "decide"], seed % 3 == 0)
+        new = dict.fromkeys(["format3", "ordered", "decide"], seed % 3 == 0)
         clean = mofn.dumps(reference.random_base(seed, constraints=True, awkward=seed % 2, **new))
         for text in (mutated(rng, clean) for _ in range(15)):
             try:

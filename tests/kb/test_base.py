@@ -153,7 +153,7 @@ def test_threads_that_build_at_once_all_get_one_result():
 
 
 def test_every_statement_is_its_own_record_and_its_own_copy(root):
-    for name in ("language-1", "language-2"):
+    for name in ("language-1", "language-2", "language-3"):
         for statement in mofn.load(root / "tests" / "fixtures" / f"{name}.rules").statements:
             for copy in (statement.replace(), statement.from_record(statement.to_record())):
                 assert (copy, copy.comment) == (statement, statement.comment)

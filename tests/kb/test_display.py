@@ -25,7 +25,7 @@ def test_a_base_shows_its_size_its_rules_and_its_constraints():
 
 
 def test_a_result_shows_the_conclusions_first_and_how_it_was_obtained(flu):
-    page = parsed(mofn.infer(flu, {"cough": True}))
+    page = parsed(mofn.infer(flu, {"cough": True}, "layered"))
     assert page.findtext("p").startswith("layered, approximate")
     assert rows(page)[0][:2] == ["flu", "0.104342"]
     assert [row[0] for row in rows(page)[3:5]] == ["season=winter", "season=other"]
