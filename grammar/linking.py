@@ -17,10 +17,9 @@ from mofn.grammar.errors import ParseError
 from mofn.grammar.syntax import parse
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.checks import StatementError, not_an_atom_of
-from mofn.kb.errors import MofnError, quoted, suggestion
+from mofn.kb.errors import MAX_NESTING, MofnError, quoted, suggestion
 from mofn.kb.figures import without_summary
 from mofn.kb.files import read_text
-from mofn.kb.limits import MAX_NESTING
 from mofn.kb.spelling import is_number
 from mofn.kb.statements import AboutAFormula, Statement
 from mofn.kb.variables import Category, Input, Number, Output, Variable, YesNo, with_priors

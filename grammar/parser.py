@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from mofn.grammar.linking import linked, may_be_missing
 from mofn.grammar.syntax import parse
 from mofn.kb.base import KnowledgeBase, checked_base
-from mofn.kb.errors import LimitError, MofnError
+from mofn.kb.errors import MAX_TEXT_BYTES, LimitError, MofnError
 from mofn.kb.files import StrPath, read_text
 from mofn.kb.formula import Formula, Literal
-from mofn.kb.limits import MAX_TEXT_BYTES
 
 if TYPE_CHECKING:
     from sympy.logic.boolalg import Boolean

@@ -13,8 +13,7 @@ from lark.lark import PostLex
 
 from mofn.grammar.builder import Builder
 from mofn.grammar.errors import ParseError
-from mofn.kb.errors import MofnError, quoted
-from mofn.kb.limits import MAX_NESTING
+from mofn.kb.errors import MAX_NESTING, MofnError, quoted
 
 _ONE_AT_A_TIME = threading.Lock()  # a parser's builder holds the state of the text in hand
 _PLAIN_WORDS = {

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mofn.kb.base import KnowledgeBase, once_per_base
-from mofn.kb.errors import LimitError, quoted
+from mofn.kb.errors import MAX_EXPANSION, LimitError, quoted
 from mofn.kb.formula import FALSE, TRUE, Formula, Threshold, connect, negation, normal_form
-from mofn.kb.limits import MAX_EXPANSION
 from mofn.kb.priors import Array
 from mofn.kb.statements import Decide, Rule, Statement
 from mofn.kb.variables import Output, Variable

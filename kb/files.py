@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.limits import MAX_TEXT_BYTES
+from mofn.kb.errors import MAX_TEXT_BYTES, LimitError, MofnError, quoted
 
 StrPath = str | os.PathLike[str]
 

@@ -13,8 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, SupportsIndex
 
-from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.limits import MAX_NESTING, MAX_THRESHOLD, MAX_WEIGHT
+from mofn.kb.errors import MAX_NESTING, MAX_THRESHOLD, MAX_WEIGHT, LimitError, MofnError, quoted
 
 Operator = typing.Literal["~", "&", "|", "->", "<->"]
 

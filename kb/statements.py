@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mofn.kb import formula as formulas
 from mofn.kb.display import code_html
-from mofn.kb.errors import LimitError, MofnError, finite, quoted
+from mofn.kb.errors import MAX_CONFIDENCE, LimitError, MofnError, finite, quoted
 from mofn.kb.formula import Formula, Literal, Threshold
-from mofn.kb.limits import MAX_CONFIDENCE
 from mofn.kb.protocol import Note as Note
 from mofn.kb.protocol import Parts, Record, Vocabulary, lead_and_body
 from mofn.kb.protocol import Statement as Statement

@@ -11,9 +11,8 @@ from sympy import And, Equivalent, Implies, Not, Or, S, Symbol, Xor
 from sympy.logic.boolalg import ITE, Boolean, BooleanFunction, to_nnf
 
 from mofn.kb import formula as formulas
-from mofn.kb.errors import LimitError, MofnError, quoted
+from mofn.kb.errors import MAX_EXPANSION, MAX_NESTING, LimitError, MofnError, quoted
 from mofn.kb.formula import Formula, Literal, Threshold, connect, negation
-from mofn.kb.limits import MAX_EXPANSION, MAX_NESTING
 
 _CONNECTIVES = {"~": Not, "&": And, "|": Or, "->": Implies, "<->": Equivalent}
 _LATEX_ESCAPES = str.maketrans(

@@ -23,9 +23,8 @@ from numpy.typing import NDArray
 
 from mofn.kb import spelling
 from mofn.kb.attributes import NONE, Attributes, Given
-from mofn.kb.errors import LimitError, MofnError, quoted
+from mofn.kb.errors import MAX_VALUES, LimitError, MofnError, quoted
 from mofn.kb.errors import finite as finite
-from mofn.kb.limits import MAX_VALUES
 from mofn.kb.protocol import Parts, Record, Statement, Vocabulary, checked_field
 from mofn.kb.spelling import Above, cut_parts, spell_cut, spell_name, spell_number
 

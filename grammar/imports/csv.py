@@ -9,8 +9,7 @@ from mofn.grammar.export.csv import COLUMNS
 from mofn.grammar.export.text import unguard_cell
 from mofn.grammar.parser import parse_file
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, listed, quoted
-from mofn.kb.limits import MAX_TEXT_BYTES
+from mofn.kb.errors import MAX_TEXT_BYTES, MofnError, listed, quoted
 from mofn.kb.protocol import KINDS, filled
 
 _HEADER = re.compile(  # a line with the title "kind", and its first separator

@@ -15,9 +15,8 @@ from lark import Token
 
 from mofn.grammar.imports.source import Reader, evaluate
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import LimitError, MofnError, MofnWarning, quoted, suggestion
+from mofn.kb.errors import MAX_TEXT_BYTES, LimitError, MofnError, MofnWarning, quoted, suggestion
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, Operator, connect, negation, threshold
-from mofn.kb.limits import MAX_TEXT_BYTES
 from mofn.kb.statements import Comment, Prefer, Require, Statement
 from mofn.kb.variables import YesNo
 

@@ -13,8 +13,7 @@ from typing import Any, ClassVar
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from mofn.grammar.errors import ParseError
-from mofn.kb.errors import LimitError, MofnError, quoted
-from mofn.kb.limits import MAX_NESTING
+from mofn.kb.errors import MAX_NESTING, LimitError, MofnError, quoted
 
 MAX_CHARACTERS = 32 * 2**20  # each takes up to two hundred bytes once it is read
 
