@@ -266,11 +266,12 @@ def _with_classes(model: Model, multilabel: bool | None) -> Model:
     if is_single:
         outputs = matched(outputs, given, labels, source.classes, source.threshold)
     share = outputs.reproduces(given, labels)
-    if outputs.order or share < LEAST_REPRODUCED:
+    is_lifted = is_single and share >= LEAST_REPRODUCED  # as with ties, or an SVC's probabilities
+    if outputs.order or outputs.threshold or not (share == 1 or is_lifted):
         source = replace(source.without_weights("Its labels are not its layers'."), run=answer)
     if share == 1:
         return replace(model, source=source, outputs=outputs)
-    if is_single and share >= LEAST_REPRODUCED:  # as with ties, or the probabilities of an SVC
+    if is_lifted:
         return replace(
             model,
             run=lambda cells: outputs.lifted(run(cells), answer(cells)),
@@ -289,9 +290,10 @@ def _with_classes(model: Model, multilabel: bool | None) -> Model:
 def _labels(model: Model) -> AnyArray | None:
     """The model's own labels for its rows; None if it has none, or predicts something else."""
     with suppress(MofnError):
-        labels = _asked(model.answer, model.own) if model.answer else None
-        if labels is not None and labels.shape[1] in (1, model.given.shape[1]):
-            return None if labels.dtype.kind == "f" and (labels % 1 != 0).any() else labels
+        if model.answer and (labels := _asked(model.answer, model.own)).shape[1] == 1:
+            return None if labels.dtype.kind == "f" and (labels % 1).any() else labels
+        if model.answer and labels.shape == model.given.shape and np.isin(labels, (0, 1)).all():
+            return labels
     return None
 
 

@@ -185,6 +185,8 @@ def _are_answers(columns: AnyArray, classes: tuple[str, ...] | None) -> bool:
 
 def _values(labels: AnyArray, classes: tuple[str, ...] | None) -> tuple[str, ...]:
     """The stated classes if the labels are among them, and else those that occur."""
+    if pd.isna(labels).any():
+        raise MofnError("The model gives no answer for some rows.")
     seen = tuple(map(cell_text, np.sort(pd.unique(labels.ravel()))))
     stated = (values for values in (classes, ("0", "1")) if values and set(seen) <= set(values))
     return next(stated, seen)

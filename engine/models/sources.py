@@ -112,7 +112,7 @@ def open_source(model: Any) -> Source:
     if is_keras(model):
         return _from_keras(model)
     if is_torch(model) and not hasattr(model, "predict_proba"):
-        return replace(_read(model), run=lambda rows: run_torch(model, as_numbers(rows)))
+        return _from_torch(model)
     if method := next((name for name in _METHODS if hasattr(model, name)), None):
         return _from_estimator(model, method)
     if comes_from(model, "sklearn"):  # RBMs, which predict nothing
@@ -202,6 +202,14 @@ def _from_onnx(path: Path, dense: Source) -> Source:
         is_regressor=onnx.is_regressor,
         is_neural=bool(dense.network) or not (onnx.classes or onnx.is_regressor),
     )
+
+
+def _from_torch(model: Any) -> Source:
+    def run(rows: Any, method: str = "__call__") -> AnyArray:
+        return run_torch(model, as_numbers(rows), method)
+
+    answer = partial(run, method="predict") if hasattr(model, "predict") else None
+    return replace(_read(model), run=run, answer=answer)
 
 
 def _from_keras(model: Any) -> Source:

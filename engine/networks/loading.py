@@ -195,7 +195,10 @@ def _what_else(data: bytes, path: Path) -> str:
         return "It is XGBoost's binary JSON; save the model under a name that ends in .json."
     if data.startswith(b"\x80") or path.suffix in (".pkl", ".pickle", ".joblib"):
         return _PICKLED
-    return "It is not a network in .npz, ONNX, safetensors, Keras or MATLAB format."
+    return (
+        "It is not a network in .npz, ONNX, safetensors, Keras or MATLAB format. extract and score "
+        "also take XGBoost's JSON and LightGBM's text."
+    )
 
 
 def _from_archive(data: bytes, activation: str | None, orientation: str | None) -> Network:

@@ -63,7 +63,7 @@ def evaluating(model: Any) -> Iterator[None]:
             part.training = mode
 
 
-def run_torch(module: Any, inputs: Any) -> AnyArray:
+def run_torch(module: Any, inputs: Any, method: str = "__call__") -> AnyArray:
     """The module's output in evaluation mode. A tuple or a dict is several arguments."""
     torch = sys.modules["torch"]
     weight = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
@@ -77,10 +77,11 @@ def run_torch(module: Any, inputs: Any) -> AnyArray:
             given = given.long() if looks_up and not given.is_floating_point() else given.double()
         return given.to(weight) if given.is_floating_point() else given.to(weight.device)
 
+    call = getattr(module, method)
     with evaluating(module), torch.no_grad():
         if isinstance(inputs, Mapping):
-            return as_output(module(**{name: tensor(part) for name, part in inputs.items()}))
-        return as_output(module(*map(tensor, inputs if isinstance(inputs, tuple) else [inputs])))
+            return as_output(call(**{name: tensor(part) for name, part in inputs.items()}))
+        return as_output(call(*map(tensor, inputs if isinstance(inputs, tuple) else [inputs])))
 
 
 def run_keras(model: Any, inputs: Any) -> AnyArray:

@@ -211,6 +211,29 @@ def test_labels_are_followed_where_the_scores_are_about_something_else():
     assert np.take(read.classes, read.answers).tolist() == texts(model.predict(X))
 
 
+def test_a_modules_own_predict_shows_its_threshold():
+    torch = pytest.importorskip("torch")
+
+    class Wary(torch.nn.Module):
+        def forward(self, rows):
+            return 2 * rows[:, 0]
+
+        def predict(self, rows):
+            return (self(rows).sigmoid() >= 0.2).long()
+
+    assert as_model(open_source(Wary()), X).outputs.threshold == 0.2
+
+
+@pytest.mark.filterwarnings("error::mofn.MofnWarning")
+@pytest.mark.parametrize("spelling", [[0, 1], [1, 2], ["no", "yes"]])
+def test_independent_labels_are_read_however_they_are_spelled(spelling):
+    labels = np.take(spelling, 1 * (X[:, :2] > 0))
+    model = ensemble.RandomForestClassifier(4, random_state=0).fit(X, labels)
+    assert np.array_equal(
+        np.take(spelling, as_model(open_source(model), X).answers), model.predict(X)
+    )
+
+
 def awkward_pandas():
     cells = {
         "x": X[:60, 0],

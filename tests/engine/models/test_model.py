@@ -250,6 +250,7 @@ def test_a_converted_pipeline_takes_its_columns_by_name(tmp_path):
     [
         (LinearRegression().fit(X, Y), {}, "regression model"),
         (LogisticRegression(), {}, "not fitted"),
+        (lambda t: ["a", None] * 75, {}, "no answer for some rows"),
         (42, {}, "not the type int"),
         (lambda t: t["absent"], {}, "The model failed on the rows, with KeyError"),
         (lambda t: np.ones((len(t), 2, 3)), {}, "several heads"),
