@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from mofn.engine.numeric import Flags, Floats
-from mofn.kb.limits import MAX_VALUES
+from mofn.kb.errors import MAX_VALUES
 from mofn.kb.spelling import is_number, split_key
 from mofn.kb.variables import OTHER, Category, Input, Number, YesNo
 
