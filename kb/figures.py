@@ -7,17 +7,21 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 
-from mofn.kb.formula import renamed
+from mofn.kb.formula import Formula, renamed
 from mofn.kb.score import Quality, Score
-from mofn.kb.spelling import spell_formula
-from mofn.kb.statements import Comment, Rule, Statement
+from mofn.kb.spelling import spell_formula, spell_key
+from mofn.kb.statements import Comment, Constraint, Decide, Rule, Statement
+from mofn.kb.variables import Input
+
+REWEIGHTED = "class_weight"  # a note on the rules, so that it outlives the figures
 
 _STAMP = "The figures are for the rules with the checksum "
 _RECORD = "mofn.figures "
-_RECORDED = (int, float, str, dict, Quality)
+_RECORDED = (int, float, str, list, dict, Quality)
 _UNSTAMPED = ("Extracted by ", "Refined from a theory: ")  # as version 0.1 opened its figures
 _STALE = Comment(
     "OUT OF DATE: the rules were edited after the figures in this file were measured. "
@@ -39,6 +43,7 @@ def figures_of(statements: Sequence[Statement]) -> Score | None:
         return None
     try:
         fields = json.loads(str(records[0]).removeprefix(_RECORD))
+        fields["intervals"] = {name: tuple(x) for name, x in fields.get("intervals", {}).items()}
         return Score(**fields | {"baseline": (own := fields.get("baseline")) and Quality(**own)})
     except (AttributeError, RecursionError, TypeError, ValueError):
         return None
@@ -61,8 +66,25 @@ def with_summary(
     stamped = [*map(Comment, [*lines, _stamp(statements)]), Comment(), *statements]
     if figures is None:
         return stamped
-    fields = {name: x for name, x in vars(figures).items() if isinstance(x, _RECORDED)}
-    return [*stamped, Comment(), Comment(_RECORD + json.dumps(fields, default=vars))]
+    known = {
+        name: x
+        for name, x in vars(figures).items()
+        if isinstance(x, _RECORDED) and x not in ([], {})
+    }
+    fields = json.loads(
+        json.dumps(known, default=vars), parse_float=lambda x: float(f"{float(x):.7g}")
+    )
+    return [*stamped, Comment(), Comment(_RECORD + json.dumps(fields))]
+
+
+def caveats(rules: Iterable[Rule]) -> list[str]:
+    """What must be said wherever these rules' probabilities are shown."""
+    weights = dict.fromkeys(rule.notes[REWEIGHTED] for rule in rules if REWEIGHTED in rule.notes)
+    return [
+        f"The probabilities are reweighted (class_weight {own}): they are those of a world with "
+        "the classes in other proportions, and not the real risks."
+        for own in weights
+    ]
 
 
 def without_summary(statements: Sequence[Statement]) -> list[Statement]:
@@ -80,21 +102,31 @@ def flagged_if_stale(statements: tuple[Statement, ...]) -> tuple[Statement, ...]
     if stamp is None:
         return statements
     others = tuple(s for s in statements if not (isinstance(s, Comment) and s == _STALE))
-    return others if stamp == Comment(_stamp(others)) else (_STALE, *others)
+    return others if stamp in [*map(Comment, _stamps(others))] else (_STALE, *others)
 
 
 def restamped(old: Sequence[Statement], new: Sequence[Statement]) -> list[Statement]:
     """The `new` statements, which only rename the `old`, so that figures which held still do."""
-    valid, renewed = Comment(_stamp(old)), Comment(_stamp(new))
-    return [renewed if _is_stamp(s) and s == valid else s for s in new]
+    renewed = dict(zip(map(Comment, _stamps(old)), map(Comment, _stamps(new)), strict=True))
+    return [renewed.get(s, s) if isinstance(s, Comment) else s for s in new]
 
 
 def _is_stamp(statement: Statement) -> bool:
     return isinstance(statement, Comment) and (statement.text or "").startswith(_STAMP)
 
 
+def _stamps(statements: Sequence[Statement]) -> Iterator[str]:
+    """The stamps that fit. Before there were records, they did not cover the constraints."""
+    yield _stamp(statements)
+    if not any(map(is_record, statements)):
+        yield _stamp([s for s in statements if not isinstance(s, Constraint)])
+
+
 def _stamp(statements: Sequence[Statement]) -> str:
-    """Hidden rules count by their place, so that renaming one is no edit."""
+    """A checksum of all that decides a complete row.
+
+    Hidden rules count by their place, so that renaming one is no edit.
+    """
     rules = [statement for statement in statements if isinstance(statement, Rule)]
     used = {atom for rule in rules for atom in rule.atoms}
     names = {rule.key: f"#{place}" for place, rule in enumerate(rules) if rule.key in used}
@@ -102,8 +134,19 @@ def _stamp(statements: Sequence[Statement]) -> str:
     def name(atom: str) -> str:
         return names.get(atom, atom)
 
-    said = [
-        (name(r.key), r.confidence, r.biconditional, spell_formula(renamed(r.normal, name)))
-        for r in rules
+    def spelled(formula: Formula) -> str:  # `age>50` as a name, as the first stamps had it
+        return spell_formula(renamed(formula, name), partial(spell_key, strict_cuts=False))
+
+    said: list[object] = [
+        (name(r.key), r.confidence, r.biconditional, spelled(r.normal)) for r in rules
     ]
+    said += (list(rule.steps.items()) for rule in rules if rule.steps)
+    for s in statements:
+        if isinstance(s, Constraint):
+            said.append((getattr(s, "weight", None), spelled(s.formula)))
+        elif isinstance(s, Decide):
+            said.append((name(s.key), s.threshold))
+        elif isinstance(s, Input):
+            reading = [getattr(s.attributes, key) for key in ("min", "max", "missing", "blank")]
+            said += [(s.name, reading)] if any(x not in (None, ()) for x in reading) else []
     return f"{_STAMP}{zlib.crc32(ascii(said).encode()):08x}."

@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
 USELESS = "The rules' probabilities are no better than the class frequencies; do not rely on them."
+TITLES = {
+    "accuracy": "accuracy",
+    "hard_accuracy": "accuracy, read hard",
+    "fidelity": "fidelity",
+    "hard_fidelity": "fidelity, read hard",
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "calibration_error": "calibration error",
+    "calibration_slope": "calibration slope",
+    "r2": "R²",
+    "mae": "mean absolute error",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "precision": "precision",
+}
 
 
 def _no_table() -> pd.DataFrame:
@@ -22,7 +38,7 @@ class Quality:
     """Probabilities against labels. A figure that the rows do not settle is None.
 
     Attributes:
-        accuracy: the share of rows whose likeliest class is their label.
+        accuracy: the share of rows whose answer is their label.
         log_loss: the mean of -ln(the probability of the label), which counts as at least 1e-6.
         auc: the area under the ROC curve; with more classes, the mean of each against the rest.
         calibration_error: the mean gap between stated probability and observed frequency, in up to
@@ -57,10 +73,19 @@ class Score:
             the rules read hard, and the network give the label.
         log_loss, auc, calibration_error, calibration_slope, recall: as in `Quality`.
         baseline: the `Quality` of answering with the class frequencies of these rows.
-        fidelity, hard_fidelity: the share of rows on which the rules give the network's answer.
+        fidelity, hard_fidelity: the share of rows on which the rules give the network's answer;
+            for a regressor, their R² against its numbers.
         layers: by layer of the network, how its units and their rules, read hard, fire together.
         rules: the same for each rule, and the paper's measures if they were asked for.
         measured_on: in `kb.figures`, which rows they were, such as `rows set aside`.
+        warnings: in `kb.figures`, the fit's reasons to doubt the rules or these figures.
+        sensitivity, specificity, precision: of the decision for the atom `positive`.
+        thresholds: what those would be at other thresholds, and the share of rows `flagged`.
+        r2: the share of a numeric output's variance that the rules' mean explains.
+        mae: the mean absolute error of `predict`; in steps, if the values are no numbers.
+        intervals: the 95% interval of each figure by its name, or as `recall of CLASS`.
+        by: a `Score` for the rows with each value of the column `by`.
+        drift: each input's population stability index against its stated priors.
     """
 
     rows: int
@@ -80,10 +105,36 @@ class Score:
     recall: dict[str, float] | None = None
     baseline: Quality | None = field(default=None, repr=False)
     measured_on: str | None = None
+    warnings: list[str] = field(default_factory=list, repr=False)
+    positive: str | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    precision: float | None = None
+    thresholds: pd.DataFrame = field(default_factory=_no_table, repr=False)
+    r2: float | None = None
+    mae: float | None = None
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    by: dict[Any, Score] = field(default_factory=dict, repr=False)
+    drift: dict[str, float] = field(default_factory=dict, repr=False)
 
 
-def is_useless(score: Score) -> bool:
-    """Whether the rules save no more than a trifle of the baseline's log-loss."""
+def is_useless(score: Score, *, reweighted: bool = False) -> bool:
+    """Whether the rules save no more than a trifle of the baseline's loss.
+
+    Reweighted probabilities are not meant to fit the rows, so they need only rank them.
+    """
     if score.baseline is None or score.log_loss is None:
-        return False
+        return score.r2 is not None and score.r2 < 0.01
+    if reweighted:
+        return score.intervals.get("auc", (1, 1))[0] <= 0.5
     return score.log_loss > 0.99 * score.baseline.log_loss and score.baseline.auc is not None
+
+
+def figure_text(figure: float | None) -> str:
+    if figure is None or math.isnan(figure):
+        return "-"
+    return f"{figure:,.0f}" if abs(figure) >= 1000 else f"{figure:.3f}"
+
+
+def interval_text(interval: tuple[float, float] | None) -> str:
+    return "-" if interval is None else " to ".join(map(figure_text, interval))

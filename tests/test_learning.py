@@ -162,7 +162,7 @@ def test_one_vote_tells_the_party(run, data, tmp_path):
 
 
 def test_merged_spellings_are_named_with_the_flag_that_keeps_them_apart(run, tmp_path):
-    table = pd.DataFrame({"gene": ["AA", "Aa", "aa"] * 9, "x": list("pqr") * 9})
+    table = pd.DataFrame({"gene": ["AA"] * 25 + ["Aa", "aa"], "x": list("pqr") * 9})
     table.assign(home=["NA", "EU", "AS"] * 9).to_csv(tmp_path / "t.csv", index=False)
     train = ["train", tmp_path / "t.csv", "--target", "home", "-o", tmp_path / "t.npz"]
     said = run(*train).err
@@ -182,7 +182,10 @@ def test_the_table_is_never_replaced(run, csv, command):
 def test_rows_that_break_a_theorys_constraint_do_not_stop_the_learning(root):
     theory = mofn.load(root / "examples" / "loans.rules")
     theory |= mofn.loads("require ~(approve & defaulted)")
-    with pytest.warns(mofn.MofnWarning, match="no part in training or in the figures"):
+    with (
+        pytest.warns(mofn.MofnWarning, match="no better"),
+        pytest.warns(match="no part in training"),
+    ):
         kb = mofn.learn(root / "examples" / "loans.csv", "approve", theory=theory, freeze=True)
     assert len(kb.constraints) == 1
 
@@ -194,7 +197,7 @@ def test_a_class_too_rare_to_win_still_gets_rules_that_rank_the_rows():
     true = 1 / (1 + np.exp(5 - 2.0 * table.a - 1.5 * table.b))
     kb = mofn.learn(table.assign(ill=np.where(random.random(6000) < true, "yes", "no")), "ill")
     assert np.abs(mofn.infer_table(kb, table)["ill=yes"] - true).mean() < 0.4 * true.mean()
-    assert "No row's likeliest class is 'yes'" in mofn.dumps(kb)
+    assert "The rules never give 'yes'" in mofn.dumps(kb)
 
 
 def test_dates_as_text_and_rising_ids_are_left_out():
@@ -211,3 +214,15 @@ def test_every_function_reads_a_path_and_a_target_alike(csv, kb, target):
     assert mofn.score(kb, csv, target=target).log_loss == mofn.score(kb, table).log_loss
     assert mofn.refit(kb, csv, target, profiles=0) == mofn.refit(kb, table, profiles=0)
     assert prepare(table, target).task.output == prepare(table.iloc[:, :5], table.risk).task.output
+
+
+def test_the_figures_survive_every_file_but_no_edit_of_the_rules(kb, tmp_path):
+    assert (kb.figures.rows, kb.figures.accuracy, kb.figures.baseline.auc) == (80, 1, 0.5)
+    for format in ("rules", "json", "csv"):
+        (path := tmp_path / f"kb.{format}").write_text(mofn.export(kb, format))
+        assert repr(mofn.import_rules(path).figures) == repr(kb.figures)
+    text = mofn.dumps(kb)
+    assert mofn.loads(text.replace("accuracy  ", "hit rate  ")).figures.accuracy == 1
+    assert mofn.loads(text.replace("<-> 2 of", "<-> 1 of")).figures is None
+    assert mofn.loads(text.replace('"rows": 80', '"rows": ')).figures is None
+    assert mofn.dumps(mofn.refit(kb, patients(100, 1))).count("mofn.figures") == 1

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from mofn.engine.data.cells import one_or_several, value_index
+from mofn.engine.data.cells import one_or_several, spelled, value_index
 from mofn.engine.data.encoder import Encoder
+from mofn.engine.data.labelled import MOST_WEIGHT
 from mofn.engine.data.names import columns_named
 from mofn.engine.data.rows import GAP_READINGS, Gaps
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.variables import Category, Output, finite
+from mofn.kb.words import NO, YES
 
 ClassWeight = str | Mapping[object, float]
 Cuts = Mapping[str, Iterable[float]]
@@ -33,16 +35,21 @@ def class_weights(
         raise MofnError(f"class_weight must be 'balanced' or a dict, not {quoted(class_weight)}.")
     by_class = np.ones(len(output.values))
     for label, weight in (class_weight or {}).items():
-        by_class[_class_index(output, label, "class_weight")] = finite(weight, "A class weight")
-    if by_class.min() < 0 or not by_class[labels].any():
-        raise MofnError("class_weight must be 0 or more for each class, and not 0 for all.")
+        by_class[class_index(output, label, "class_weight")] = finite(weight, "A class weight")
+    if by_class.min() < 0 or by_class.max() > MOST_WEIGHT or not by_class[labels].any():
+        raise MofnError(
+            f"class_weight must be 0 or more, up to {MOST_WEIGHT:g}, and not 0 for all."
+        )
     return by_class
 
 
 def positive_class(
-    positive: object, output: Output, labels: Indices, weights: Floats
+    positive: object, output: Output, labels: Indices, weights: Floats, *, directed: bool = False
 ) -> int | None:
-    """Which of two classes the rule is about: the one named or else the rarer. None for more."""
+    """Which of two classes the rule is about: the one named or else the rarer. None for more.
+
+    Where an option is `directed` at that class, nobody would expect it to be 0 or no.
+    """
     if len(output.values) != 2:
         if positive is not None:
             raise MofnError(
@@ -51,7 +58,11 @@ def positive_class(
             )
         return None
     if positive is not None:
-        return _class_index(output, positive, "positive")
+        return class_index(output, positive, "positive")
+    words = [spelled(value) for value in output.values]
+    for yes in (0, 1):
+        if directed and words[yes] in {*YES, "1"} and words[1 - yes] in {*NO, "0"}:
+            return yes
     first, second = np.bincount(labels, weights, 2)
     return int(second <= first)
 
@@ -90,16 +101,17 @@ def allowed_signs(encoder: Encoder, increasing: object, decreasing: object) -> F
         raise MofnError(f"{listed(both)} cannot be both increasing and decreasing.")
     for barred, names in zip(signs, (falling, rising), strict=True):
         for variable in map(by_name.__getitem__, names):
-            if isinstance(variable, Category):
+            if isinstance(variable, Category) and not variable.ordered:
                 raise MofnError(
                     f"{quoted(variable.name)} is a category, so it has no direction. If its values "
                     "are in order, give them as numbers and name it in numbers= (--numbers)."
                 )
-            barred &= ~np.isin(encoder.keys, list(set(variable.atoms) - {variable.missing_atom}))
+            own = set(getattr(variable, "steps", ()) or variable.atoms) - {variable.missing_atom}
+            barred &= ~np.isin(encoder.keys, list(own))
     return signs
 
 
-def _class_index(output: Output, label: object, option: str) -> int:
+def class_index(output: Output, label: object, option: str) -> int:
     try:
         index = value_index(output, label)
     except MofnError as error:

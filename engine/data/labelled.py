@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sized
-from dataclasses import dataclass
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,23 +12,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mofn.engine.data.columns import Cells
 from mofn.engine.data.frames import select
 from mofn.engine.data.names import columns_named
 from mofn.engine.data.rows import Rows, as_table
-from mofn.engine.numeric import Floats
-from mofn.kb.errors import MofnError, listed, quoted
+from mofn.engine.data.splits import Splitter, group_numbers, patterns, repeat_by_chance, time_ranks
+from mofn.engine.numeric import Flags, Floats, Indices
+from mofn.kb.errors import MofnError, MofnWarning, listed, quoted
 
 Column = str | int | ArrayLike  # a name, a number from 1, `first` or `last`; or the cells
 Weights = str | ArrayLike
 
+MOST_WEIGHT = 1e12
+_MOST_SUBGROUPS = 200
+_MOST_WRITTEN_OUT = 200_000  # beyond this many rows, each one stands for several
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """Rows in the user's own form, and what was said about them or taken from their columns."""
+    """Rows in the user's own form, and what was said about them or taken from their columns.
+
+    Attributes:
+        named: the column that each option named, in the order of the table as it was given.
+    """
 
     rows: Rows
     labels: pd.DataFrame | None
     weights: Floats
+    splitter: Splitter
+    named: Mapping[str, pd.Series[Any]]
 
     @property
     def label_column(self) -> pd.Series[Any]:
@@ -37,20 +50,96 @@ class Labelled:
             raise MofnError(f"Expected one column as the target, not {listed(self.labels)}.")
         return self.labels.iloc[:, 0]
 
+    def take(self, which: Indices) -> Labelled:
+        table, labels = as_table(self.rows), self.labels
+        return Labelled(
+            np.asarray(self.rows)[which] if table is None else table.iloc[which],
+            labels if labels is None else labels.iloc[which],
+            self.weights[which],
+            self.splitter.take(which),
+            self.named,
+        )
+
+    def subgroups(self) -> Iterator[tuple[Any, Flags]]:
+        """Each value of the column `by` as it stands there, or `?`, and the rows that have it."""
+        if (column := self.named.get("by")) is None:
+            return
+        places = Cells(str(column.name), column).value_indices
+        found, firsts = np.unique(places, return_index=True)
+        if len(found) > _MOST_SUBGROUPS:
+            raise MofnError(
+                f"by has {len(found):,} values, and may have {_MOST_SUBGROUPS} at most."
+            )
+        for place, value in zip(found, column.iloc[firsts].tolist(), strict=True):
+            yield "?" if place < 0 else value, places == place
+
+    def copies(self) -> Indices | None:
+        """For a table of counts, each line's number as often as it counts; else None.
+
+        Such a table has whole weights and no line twice, though chance would repeat its rows.
+        """
+        weights, table, units = self.weights, as_table(self.rows), self.splitter.units
+        if weights.max() <= 1 or (weights % 1).any() or self.labels is None:
+            return None
+        table = pd.DataFrame(np.asarray(self.rows)) if table is None else table
+        labels = patterns(self.labels)
+        lines = pd.DataFrame({"row": patterns(table), "label": labels, "unit": units})
+        if lines.duplicated().any() or not repeat_by_chance(table, labels):
+            return None
+        counts = np.ceil(weights * min(_MOST_WRITTEN_OUT / weights.sum(), 1))
+        return np.arange(len(weights)).repeat(counts.astype(np.intp))
+
+    def written_out(self) -> Labelled:
+        """A table of counts as the rows that it stands for; any other as it is."""
+        if (copies := self.copies()) is None:
+            return self
+        rows = self.take(copies)
+        return replace(rows, weights=rows.weights / np.bincount(copies)[copies])
+
+    def alike(self, rows: Rows, target: str) -> Labelled:
+        """Other rows, with their weights and groups if they have the columns that these had."""
+        table, ours = as_table(rows), self.named.get("groups")
+        has = () if table is None else list(map(str, table.columns))
+        names = {option: str(c.name) for option, c in self.named.items() if str(c.name) in has}
+        found = labelled_rows(rows, **names | {"target": target}, ignore=(), keep=has)
+        if ours is not None and "groups" in names and found.named["groups"].isin(ours).any():
+            message = f"Some values of {quoted(ours.name)} are among the training rows too."
+            warnings.warn(f"{message} The figures may be optimistic.", MofnWarning, stacklevel=2)
+        return found
+
 
 def labelled_rows(
     rows: Rows,
     target: Column | None,
     sample_weight: Weights | None = None,
     *,
+    groups: Column | None = None,
+    time: Column | None = None,
+    by: Column | None = None,
     ignore: Collection[str] = (),
+    keep: Collection[str] = (),
 ) -> Labelled:
-    """Take the weights and then the target out of the rows. The target may be several columns."""
-    columns = _Columns(rows)
+    """Take the weights, the target (which may be several columns) and the others out of the rows.
+
+    Args:
+        keep: columns that stay among the rows though `groups`, `time` or `by` names them.
+    """
+    columns, named = _Columns(rows), {}
     if is_name(sample_weight):
-        sample_weight = columns.take(sample_weight, "sample_weight").iloc[:, 0]
-    labels = None if target is None else columns.take(target, "target")
-    return Labelled(columns.rest(ignore), labels, checked_weights(sample_weight, columns.length))
+        sample_weight = named["sample_weight"] = columns.one(sample_weight, "sample_weight")
+        columns.drop([sample_weight.name])
+    weights = checked_weights(sample_weight, columns.length)
+    labels = None if target is None else columns.find(target, "target")
+    for option, wanted in {"groups": groups, "time": time, "by": by}.items():
+        if wanted is not None:
+            named[option] = columns.one(wanted, option)
+    columns.drop([*ignore, *columns.found.pop("target", ())])
+    columns.drop(name for names in columns.found.values() for name in names if name not in keep)
+    splitter = Splitter(
+        group_numbers(named["groups"]) if "groups" in named else None,
+        time_ranks(named["time"]) if "time" in named else None,
+    )
+    return Labelled(columns.rest(), labels, weights, splitter, named)
 
 
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
@@ -68,6 +157,11 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
             f"sample_weight must be 0 or more on every row, but is {weights[bad][0]:g} on row "
             f"{bad.argmax() + 1:,}."
         )
+    if weights.max(initial=0) > MOST_WEIGHT:
+        raise MofnError(
+            f"sample_weight must be at most {MOST_WEIGHT:g}, but is {weights.max():g} on row "
+            f"{weights.argmax() + 1:,}. Divide all the weights by one number."
+        )
     if not weights.any():
         raise MofnError("sample_weight must not be zero on all the rows.")
     return weights / min(float(weights[weights > 0].mean()), 1)
@@ -84,25 +178,32 @@ class _Columns:
         self._left = {} if self._table is None else dict(enumerate(map(str, self._table.columns)))
         shape = getattr(rows if self._table is None else self._table, "shape", None)
         self.length: int = shape[0] if shape else len(rows) if isinstance(rows, Sized) else 0
+        self.found: dict[str, list[str]] = {}
 
-    def take(self, wanted: Any, option: str) -> pd.DataFrame:
+    def one(self, wanted: Any, option: str) -> pd.Series[Any]:
+        if (table := self.find(wanted, option)).shape[1] != 1:
+            raise MofnError(f"{option} must be one column, not {listed(table)}.")
+        return table.iloc[:, 0]
+
+    def find(self, wanted: Any, option: str) -> pd.DataFrame:
         """The columns that `wanted` names, or else its own cells."""
         are_names = isinstance(wanted, list | tuple) and all(isinstance(n, str) for n in wanted)
         if not (is_name(wanted) or (are_names and set(self._left.values()).issuperset(wanted))):
             return self._given(wanted, option)
         if self._table is None:
             raise MofnError(f"{option} names a column, but the rows' columns have no names.")
-        places = []
-        for name in columns_named(self._left.values(), wanted):
-            place, *others = (place for place, own in self._left.items() if own == name)
-            if others:
-                raise MofnError(f"The table has two columns named {quoted(name)}.")
-            places.append(place)
-            del self._left[place]
+        names = self.found[option] = columns_named(self._left.values(), wanted)
+        places = [place for name in names for place, own in self._left.items() if own == name]
+        if len(places) > len(names):
+            raise MofnError(f"The table has two columns named {listed(names)}.")
         return self._table.iloc[:, places]
 
-    def rest(self, ignore: Collection[str]) -> Any:
-        places = [place for place, name in self._left.items() if name not in ignore]
+    def drop(self, labels: Iterable[object]) -> None:
+        names = set(map(str, labels))
+        self._left = {place: name for place, name in self._left.items() if name not in names}
+
+    def rest(self) -> Any:
+        places = list(self._left)
         if self._table is None or len(places) == self._table.shape[1]:
             return self._rows
         if self._rows is self._table:

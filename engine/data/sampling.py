@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from mofn.engine.data.encoder import States
-from mofn.engine.numeric import Floats, Indices, totals
+from mofn.engine.data.frames import OwnRows
+from mofn.engine.data.splits import Splitter
+from mofn.engine.numeric import AnyArray, Floats, Indices, totals
 
 MOST_ROWS = 60_000
 MOST_CELLS = 60_000_000  # rows times atoms
@@ -19,6 +20,7 @@ MOST_CELLS = 60_000_000  # rows times atoms
 _FOLDS = 4
 _ENOUGH_VALIDATION = 1200  # observations
 _FEW_PATTERNS = 64
+_ANYHOW = Splitter()
 
 
 class Split(NamedTuple):
@@ -36,26 +38,30 @@ class Sample:
         rows: an array or a DataFrame.
         owners: the variable of each of its columns, or -1.
         labels: each row's class.
+        splitter: which rows must stay together in its folds, or come after which.
     """
 
     states: States
     weights: Floats
     labels: Indices
-    rows: NDArray[Any] | pd.DataFrame
+    rows: AnyArray | pd.DataFrame | OwnRows
     owners: Indices
+    splitter: Splitter = _ANYHOW
 
     @classmethod
-    def of_states(cls, states: States, weights: Floats, labels: Indices) -> Sample:
+    def of_states(
+        cls, states: States, weights: Floats, labels: Indices, splitter: Splitter = _ANYHOW
+    ) -> Sample:
         """A sample for a model that takes the states themselves."""
-        return cls(states, weights, labels, states, np.arange(states.shape[1]))
+        return cls(states, weights, labels, states, np.arange(states.shape[1]), splitter)
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, which: Indices) -> Sample:
-        rows = self.rows.take(which, axis=0)
+        arrays = self.states[which], self.weights[which], self.labels[which]
         return Sample(
-            self.states[which], self.weights[which], self.labels[which], rows, self.owners
+            *arrays, self.rows.take(which, axis=0), self.owners, self.splitter.take(which)
         )
 
     def reweighted(self, weights: Floats) -> Sample:
@@ -68,7 +74,10 @@ class Sample:
         So a row given twice is the same as a row with the weight 2. Where chance would not repeat
         rows, repeats and weights tell what matters but add no evidence, and the mean weight is 1.
         """
-        first, group = _distinct(np.column_stack([self.states, self.labels.astype(np.int16)]))
+        keys = [self.states, self.labels.astype(np.int16)]
+        if (units := self.splitter.units) is not None:
+            keys.append(units[:, None].astype(np.int64).view(np.int16))
+        first, group = _distinct(np.column_stack(keys))
         merged = replace(self.take(first), weights=totals(group, self.weights))
         mean = merged.weights.mean()
         return replace(
@@ -100,7 +109,14 @@ class Sample:
 
     def folds(self, rng: np.random.Generator) -> list[Split]:
         """Stratified folds: one for a long table, else as many as give enough validation rows."""
-        if self._are_counts:
+        evidence, places = self.weights.sum(), np.arange(len(self))
+        if self.splitter.times is not None:
+            shares = np.isin(places, self.splitter.set_aside(self.labels, 1 / _FOLDS, rng)[1])[None]
+        elif self.splitter.groups is not None:
+            parts = self.splitter.folds(self.labels, _FOLDS, rng)
+            shares = np.array([np.isin(places, unseen) for _, unseen in parts])
+            evidence = len(np.unique(self.splitter.groups))
+        elif self._are_counts:
             copies = np.maximum(self.weights.round(), 1).astype(np.int64)
             order = np.lexsort([rng.random(len(self)), self.labels])
             ends = np.empty_like(copies)
@@ -111,7 +127,7 @@ class Sample:
             first, pattern = _distinct(self.states)
             order = np.lexsort([rng.random(len(first)), self.labels[first]])
             shares = np.arange(_FOLDS)[:, None] == (np.argsort(order) % _FOLDS)[pattern]
-        needed = math.ceil(_FOLDS * _ENOUGH_VALIDATION / self.weights.sum())
+        needed = math.ceil(_FOLDS * _ENOUGH_VALIDATION / evidence)
         splits = [Split(self.weights * (1.0 - s), self.weights * s) for s in shares[:needed]]
         usable = [split for split in splits if split.train.any() and split.validation.any()]
         return usable or [Split(self.weights, self.weights)]
@@ -120,16 +136,13 @@ class Sample:
     def _are_counts(self) -> bool:
         """Whether so few rows are possible that chance repeats them."""
         possible = sum(math.log(len(pd.unique(column))) for column in self.states.T)
-        return len(self) < _FEW_PATTERNS or possible < math.log(_FOLDS * len(self))
+        few = len(self) < _FEW_PATTERNS and self.splitter.groups is None
+        return few or possible < math.log(_FOLDS * len(self))
 
 
 def set_aside(labels: Indices, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """The labelled rows in two parts with like shares of each class; the first has every class."""
-    order = rng.permutation(np.flatnonzero(labels >= 0))
-    order = order[np.argsort(labels[order], kind="stable")]
-    aside = np.diff(np.floor(np.arange(len(order) + 1) * share + 1e-9)) > 0
-    aside[np.unique(labels[order], return_index=True)[1]] = False
-    return np.sort(order[~aside]), np.sort(order[aside])
+    return Splitter().set_aside(labels, share, rng)
 
 
 def importance_sample(need: Floats, count: int, rng: np.random.Generator) -> tuple[Indices, Floats]:

@@ -11,7 +11,6 @@ from mofn.engine.data.encoder import UNKNOWN, Encoder
 from mofn.engine.data.profiles import fit_profiles
 from mofn.engine.data.sampling import Sample
 from mofn.kb.statements import Comment, Rule, Statement
-from mofn.kb.variables import YesNo
 
 ProfileCount = int | Literal["auto"]
 
@@ -31,10 +30,10 @@ def input_statements(
     """
     if sample is None:
         return [Comment(), *encoder.variables]
-    used, ticked = {atom for rule in rules for atom in rule.atoms}, encoder.tick_boxes
+    used = {atom for rule in rules for atom in rule.atoms}
     encoder, states = encoder.settled({*used, *keep}, sample.states)
     variables, found = fit_profiles(
-        [YesNo(v.name) if v.name in ticked else v for v in encoder.variables],
+        encoder.variables,
         states,
         labels=sample.labels,
         weights=sample.weights,
@@ -42,10 +41,8 @@ def input_statements(
         used=used,
         rng=rng,
     )
-    for index, (was, now) in enumerate(zip(encoder.variables, variables, strict=True)):
+    for index, was in enumerate(encoder.variables):
         if (states[:, index] == UNKNOWN).all():
             variables[index] = was
-        elif isinstance(now, YesNo) and now.name in ticked:
-            variables[index] = Encoder.tick_box(now.name, now.prior)
     declared: list[Statement] = [Comment(), *variables]
     return [*declared, Comment(), *found] if found else declared

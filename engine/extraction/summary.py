@@ -6,46 +6,65 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from mofn.engine.data.gaps import impute_mean
+from mofn.engine.data.names import columns_named, output_names
 from mofn.engine.fitting.selection import Size
 from mofn.engine.measures.answers import Conclusion
-from mofn.engine.measures.fidelity import fidelity
+from mofn.engine.measures.fidelity import Agreement, agreement_with
 from mofn.engine.measures.firings import Firings, as_rows, pooled, unit_firings
-from mofn.engine.measures.quality import comparison
+from mofn.engine.measures.intervals import Sampling, as_fields
 from mofn.engine.measures.roles import Roles
+from mofn.engine.measures.wording import comparison
 from mofn.engine.models.labels import OwnAccuracy
 from mofn.engine.networks.network import Network
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnWarning, counted, listed, quoted
-from mofn.kb.figures import with_summary
+from mofn.kb.figures import caveats, with_summary
 from mofn.kb.formula import FALSE, TRUE
-from mofn.kb.score import USELESS, Score, is_useless
+from mofn.kb.score import USELESS, Score, figure_text, interval_text, is_useless
 from mofn.kb.spelling import spell_name
 
 _MOST_ROWS = 10_000
 _MOST_UNITS, _UNITS_A_LINE = 24, 8
 _SUPPORT = "On the training rows, support is how often a body holds, precision how often {}."
 _COMPETING = "The classes compete: the top confidence * (count - M + 1/2) wins, even below its M."
+_IN_ORDER = "follows the row order"
+_ONE_CLASS = (
+    "The rows that were measured have only one class, so they cannot show that the rules are "
+    "better than the class frequencies; do not rely on them."
+)
 _GAP_WORDS = {"unknown": "unknown", "value": "a fact of its own (?)", "no": "no"}
 
 
 class Fidelity(NamedTuple):
-    """The share of rows on which the rules answer as the teacher does, graded and read hard."""
+    """How well the rules follow a teacher, graded and read hard; for numbers, an R² alone."""
 
-    graded: float
-    hard: float
+    graded: float | None
+    hard: float | None
     rows: int
     made_up: bool
+    intervals: Mapping[str, tuple[float, float]] = {}
+
+    @classmethod
+    def of(
+        cls, agreement: Agreement, weights: Floats, groups: Indices | None = None, *, made_up: bool
+    ) -> Fidelity:
+        found = as_fields(agreement.estimates(Sampling(weights, groups)))
+        figures = found.get("fidelity"), found.get("hard_fidelity")
+        return cls(*figures, len(weights), made_up, found["intervals"])
 
 
 class UnitAgreement(NamedTuple):
     """By layer, how a network's units and their rules fire on the rows that `which` describes."""
 
     layers: Sequence[Firings]
-    fidelities: Sequence[float]
+    fidelity: Fidelity | None
     rows: int
     which: str
 
@@ -63,27 +82,32 @@ class Evaluation:
 
     Attributes:
         scores: of the `rules`, the `network` or both, in that order.
-        never_given: classes that some rows have, but the rules give to none.
+        set_aside: whether they are of rows that were not learnt from.
+        never_given: classes that the rules give to no row.
+        chosen: with folds, in how many of them the rules read each input.
     """
 
     scores: dict[str, Score]
     set_aside: bool
     weighted: bool
     never_given: tuple[str, ...] = ()
+    chosen: Mapping[str, int] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
 
     @property
     def figures(self) -> Score:
-        which = "rows set aside" if self.set_aside else "training rows (optimistic)"
-        first = next(iter(self.scores.values()))
-        return replace(first, measured_on=which + (", weighted" if self.weighted else ""))
+        return next(iter(self.scores.values()))
 
     def lines(self) -> Iterator[str]:
-        figures = self.figures
-        yield f"On the {figures.rows:,} {figures.measured_on}:"
-        yield from comparison({**self.scores, "baseline": figures.baseline})
-        yield "  The baseline answers with the class frequencies."
-        if self.never_given and not is_useless(figures):
-            yield f"  No row's likeliest class is {listed(self.never_given)}."
+        yield f"On the {self.figures.rows:,} {self.figures.measured_on}:"
+        title, *others = self.scores
+        yield from comparison(self.figures, title, self.scores["network"] if others else None)
+        remarks = list(self.remarks)
+        for count, names in groupby(self.chosen, self.chosen.__getitem__):
+            remarks.append(
+                f"Chosen in {counted(count, 'fold')}: {', '.join(map(spell_name, names))}."
+            )
+        yield from (f"  {line}" for remark in remarks for line in _wrapped(remark))
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,7 @@ class FitReport:
 
     Attributes:
         sizes: what other numbers of literals gave on the validation rows.
+        doubts, remarks: further sentences. A doubt is a warning too.
         gaps: for each column with blanks, how they were read.
         ignored: the columns that were left out.
         scale: what the rows were divided by.
@@ -108,55 +133,66 @@ class FitReport:
     gaps: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
     scale: float | None = None
+    doubts: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def above(self, kb: KnowledgeBase) -> KnowledgeBase:
-        """The base with these figures. If they show it to be useless, that is a warning too."""
+        """The base with these figures. If they put it in doubt, that is a warning too."""
         figures = self._figures(kb)
+        doubts = [*self.doubts, *(_doubts(kb, figures) if figures else ())]
+        for doubt in doubts:
+            warnings.warn(doubt, MofnWarning, stacklevel=3)
+        cautions = [*(f"Warning: {doubt}" for doubt in doubts), *self._cautions()]
         profiles = f", {counted(len(kb.profiles), 'profile')}" if kb.profiles else ""
         lines = [f"{self.origin}: {size_of(kb)}{profiles}."]
-        if figures and is_useless(figures):
-            warnings.warn(USELESS, MofnWarning, stacklevel=3)
-            lines.append(f"Warning: {USELESS}")
-        return KnowledgeBase(with_summary([*lines, *self._lines(kb)], kb.statements, figures))
+        lines += (line for said in [*cautions, *caveats(kb.rules)] for line in _wrapped(said))
+        lines += self._lines(kb, figures)
+        figures = figures and replace(figures, warnings=cautions)
+        return KnowledgeBase(with_summary(lines, kb.statements, figures))
 
     def _figures(self, kb: KnowledgeBase) -> Score | None:
         if self.evaluation:
             return self.evaluation.figures
         if self.fidelity:
-            graded, hard, rows, made_up = self.fidelity
-            which = f"{'made-up rows' if made_up else 'rows'} that the fit never saw"
-        elif self.units and self.units.fidelities:
-            (graded, hard), rows, which = self.units.fidelities, self.units.rows, self.units.which
+            found, which = self.fidelity, "rows that the fit never saw"
+        elif self.units and self.units.fidelity:
+            found, which = self.units.fidelity, self.units.which
         else:
             return None
-        size = kb.literal_count
-        return Score(rows, 0, size, fidelity=graded, hard_fidelity=hard, measured_on=which)
+        figures = Score(found.rows, 0, kb.literal_count, intervals=dict(found.intervals))
+        which = f"made-up {which}" if found.made_up else which
+        return replace(figures, fidelity=found.graded, hard_fidelity=found.hard, measured_on=which)
 
-    def _lines(self, kb: KnowledgeBase) -> Iterator[str]:
+    def _cautions(self) -> Iterator[str]:
         for column, predicts in self.leaks:
-            why = (
-                "alone predicts the target almost perfectly"
-                if predicts
-                else "follows the row order"
-            )
+            why = "alone predicts the target almost perfectly" if predicts else _IN_ORDER
             yield f"Possible leak: {quoted(column)} {why}. Will it be known when you predict?"
-        if self.fidelity:
-            graded, hard, rows, made_up = self.fidelity
-            which = f"{rows:,} {'made-up rows' if made_up else 'rows'}"
-            yield f"Fidelity {graded:.3f} ({hard:.3f} read hard) on {which} that the fit never saw."
-        if self.own_accuracy:
-            model, baseline, against = self.own_accuracy
+        if self.evaluation and (never := self.evaluation.never_given):
+            advice = " To find its rows, decide at a lower threshold (--sensitivity)."
+            yield f"The rules never give {listed(never, 20)}: it wins on no row." + (
+                advice if self.evaluation.figures.positive else ""
+            )
+
+    def _lines(self, kb: KnowledgeBase, figures: Score | None) -> Iterator[str]:
+        if figures and self.fidelity:
+            yield from _fidelity_lines(figures)
+        if own := self.own_accuracy:
+            measure = getattr(own, "measure", "accuracy")
+            usual = "commonest label" if measure == "accuracy" else "mean"
             yield (
-                f"The model's own accuracy against {listed(against) or 'the labels'} is "
-                f"{model:.3f}; always giving the commonest label has {baseline:.3f}."
+                f"The model's own {measure} against {listed(own.columns) or 'the labels'} is "
+                f"{own.model:.3f}; always giving the {usual} has {own.baseline:.3f}."
             )
         yield from _role_lines(self.roles) if self.roles else ()
         yield from _unit_lines(kb, self.units) if self.units else ()
+        if figures and self.units:
+            yield f"  fidelity {figures.fidelity:.3f} ({figures.hard_fidelity:.3f} read hard)"
+            yield _fidelity_lines(figures)[1]
         yield from self.evaluation.lines() if self.evaluation else ()
         for reading, words in _GAP_WORDS.items():
             if columns := [column for column, own in self.gaps.items() if own == reading]:
-                said = f"A blank is read as {words} in {listed(columns, 8)}."
-                yield from textwrap.wrap(said, 96, subsequent_indent="  ", break_on_hyphens=False)
+                yield from _wrapped(f"A blank is read as {words} in {listed(columns, 8)}.")
+        yield from (line for remark in self.remarks for line in _wrapped(remark))
         if self.scale not in (None, 1):
             yield f"The rules take rows that have been divided by {self.scale:g}."
         if self.ignored:
@@ -165,6 +201,9 @@ class FitReport:
             yield _SUPPORT.format("rightly" if self.evaluation else "the model agrees")
         if sum(rule.key in output.atoms for output in kb.output_variables for rule in kb.rules) > 1:
             yield _COMPETING
+            for output in (own for own in kb.output_variables if not own.ordered):
+                if rest := [atom for atom in output.atoms if not kb[atom]]:
+                    yield f"{kb.spell(rest[0])} has no rule. It scores 0, and so wins otherwise."
 
 
 def size_of(kb: KnowledgeBase) -> str:
@@ -172,22 +211,38 @@ def size_of(kb: KnowledgeBase) -> str:
     return f"{counted(len(kb), 'rule')}, {counted(kb.literal_count, 'literal')}"
 
 
+def directions(kb: KnowledgeBase, increasing: object, decreasing: object) -> tuple[str, ...]:
+    """The sentences that record monotonic constraints."""
+    names, said = [variable.name for variable in kb.input_variables], []
+    for verb, columns in (("raise", increasing), ("lower", decreasing)):
+        if own := columns_named(names, () if columns is None else columns):
+            ends = [Conclusion(kb, name) for name in output_names(kb)]
+            what = (
+                c.name if c.output.ordered else f"the probability of {c.positive}" for c in ends
+            )
+            kind = "increasing" if verb == "raise" else "decreasing"
+            said.append(
+                f"Monotonic, {kind}: {listed(own, 50)} can only {verb} {' and '.join(what)}."
+            )
+    return tuple(said)
+
+
 def unit_agreement(
     kb: KnowledgeBase, network: Network, inputs: Floats | None, which: str
 ) -> UnitAgreement:
     """Measure a base that has a rule for each unit."""
     if inputs is None:
-        return UnitAgreement((), (), 0, which)
+        return UnitAgreement((), None, 0, which)
     inputs = inputs[:: -(-len(inputs) // _MOST_ROWS)]
     firings = unit_firings(kb, network, inputs)
     hidden = network.unit_names[:-1] if network.is_classifier else network.unit_names
     layers = [pooled(firings[name] for name in names) for names in hidden]
-    answers = []
+    answers = None
     if network.is_classifier:
         conclusion, rows = Conclusion.like(kb, network.output), as_rows(kb, network, inputs)
         best = network.forward(impute_mean(inputs))[-1].argmax(axis=1)
         theirs = {conclusion.name: conclusion.coded(network.class_names, "classes")[best]}
-        answers = [fidelity(kb, rows, theirs, hard=h, gaps="auto") for h in (False, True)]
+        answers = Fidelity.of(agreement_with(kb, rows, theirs), np.ones(len(inputs)), made_up=False)
     return UnitAgreement(layers, answers, len(inputs), which)
 
 
@@ -222,5 +277,24 @@ def _unit_lines(kb: KnowledgeBase, units: UnitAgreement) -> Iterator[str]:
         rates = {"agreement": layer.agreement, "missed firings": layer.missed, "false": layer.false}
         known = (f"{name} {rate:.3f}" for name, rate in rates.items() if rate >= 0)
         yield f"  layer {depth}, read hard: {', '.join(known)}"
-    if units.fidelities:
-        yield "  fidelity {:.3f} ({:.3f} read hard)".format(*units.fidelities)
+
+
+def _fidelity_lines(figures: Score) -> tuple[str, str]:
+    graded, hard = (interval_text(figures.intervals.get(n)) for n in ("fidelity", "hard_fidelity"))
+    other, hard = f"{figure_text(figures.hard_fidelity)} read hard", f" ({hard} read hard)"
+    if figures.hard_fidelity is None:
+        other, hard = "R² against the model's numbers", ""
+    which = f"on {figures.rows:,} {figures.measured_on}"
+    first = f"Fidelity {figure_text(figures.fidelity)} ({other}) {which}."
+    return first, f"  95% interval: {graded}{hard}."
+
+
+def _doubts(kb: KnowledgeBase, figures: Score) -> Iterator[str]:
+    if figures.baseline and figures.auc is None:
+        yield _ONE_CLASS
+    elif is_useless(figures, reweighted=bool(caveats(kb.rules))):
+        yield USELESS
+
+
+def _wrapped(sentence: str) -> list[str]:
+    return textwrap.wrap(sentence, 96, subsequent_indent="  ", break_on_hyphens=False)

@@ -2,58 +2,181 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from mofn.engine.data.encoder import States
+from mofn.engine.data.controls import ClassWeight
+from mofn.engine.data.encoder import Encoder, States
+from mofn.engine.data.labelled import Labelled
+from mofn.engine.data.names import variable_name
+from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.data.sampling import MOST_CELLS
 from mofn.engine.extraction.summary import Evaluation, Leak
+from mofn.engine.learning.division import Division
 from mofn.engine.learning.examples import Examples
-from mofn.engine.measures.answers import Conclusion, Labels
+from mofn.engine.learning.task import Task
+from mofn.engine.measures.answers import Conclusion
+from mofn.engine.measures.intervals import Sampling, as_fields
 from mofn.engine.measures.quality import Results
+from mofn.engine.measures.thresholds import threshold_for
 from mofn.engine.networks.network import Network
-from mofn.engine.numeric import Indices
+from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.decisions import chosen
+from mofn.kb.figures import REWEIGHTED
+from mofn.kb.score import Score
+from mofn.kb.statements import Rule
 from mofn.kb.variables import Number
 
 _FEWEST_ROWS = 50
 _ERRORS_LEFT = 0.08  # of those of always answering with the commonest class
 _CORRELATION = 0.95
+_CHOSEN_HERE = "The threshold was chosen on these rows, to reach the sensitivity {:g}."
 
 
-def evaluate(examples: Examples, network: Network, kb: KnowledgeBase | None = None) -> Evaluation:
-    """The figures on the rows set aside or, without any, on the training rows."""
-    task, encoder, training = examples.task, examples.encoder, examples.sample
+class Fitted(NamedTuple):
+    """A base and, if it has one, its network's probabilities of the values of `task`."""
+
+    kb: KnowledgeBase
+    task: Task
+    network: Callable[[Rows], Floats] | None = None
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return Conclusion(self.kb, self.task.output.name)
+
+    def results(self, rows: Labelled, gaps: Gaps) -> Results:
+        labels = self.conclusion.labels(rows.label_column)
+        return labels.results(rows.rows, rows.weights, gaps, groups=rows.splitter.groups)
+
+    def network_results(self, rows: Labelled) -> Results:
+        """The network decides as the rules do. It has its own bands of a measurement."""
+        assert self.network is not None
+        output, chances = self.task.output, self.network(rows.rows).astype(np.float64)
+        kb = self.kb if self.task.numbers is None else self.task.bare
+        labels = Conclusion(kb, output.name).labels(rows.label_column)
+        answers = chosen(kb, output.name, chances.T)
+        return labels.beside(chances, answers, rows.weights, groups=rows.splitter.groups)
+
+
+def evaluate(
+    fitted: Fitted,
+    division: Division,
+    fit: Callable[[Indices], Fitted],
+    positive: object = None,
+    gaps: Gaps = "auto",
+) -> tuple[KnowledgeBase, Evaluation]:
+    """The base with the decision that was asked for, and its figures as it will be saved.
+
+    Args:
+        fit: does again on other rows what made the base, for the folds.
+    """
+    plan, given = division.plan, division.given
+    asked = plan.threshold or plan.sensitivity
+    atom = fitted.conclusion.decided_atom(positive) if asked else ""
+    with_folds = [(fit(seen), given.take(unseen)) for seen, unseen in division.folds]
+    trials = with_folds or [(fitted, _measuring(division, fitted.kb))]
+
+    def deciding(own: Fitted, threshold: float) -> Fitted:
+        return own._replace(kb=own.conclusion.deciding(atom, threshold))
+
+    threshold, remarks = plan.threshold, division.remarks
+    if plan.sensitivity:
+        found = Results.pooled([deciding(own, 0.5).results(rows, gaps) for own, rows in trials])
+        threshold = threshold_for(*found.outcomes, found.weights, plan.sensitivity)
+        remarks += (_CHOSEN_HERE.format(plan.sensitivity),)
+    if threshold:
+        fitted = deciding(fitted, threshold)
+        trials = [(deciding(own, threshold), rows) for own, rows in trials]
+    results = Results.pooled([own.results(rows, gaps) for own, rows in trials])
+    scores = {"rules": _score(results, fitted, division)}
+    if fitted.network:
+        theirs = Results.pooled([own.network_results(rows) for own, rows in trials])
+        ours = _score(replace(results, theirs=theirs.answers), fitted, division)
+        scores = {"rules": ours, "network": _score(theirs, fitted, division)}
+    never = _never_given(fitted, division, [] if with_folds else results.answers, gaps)
+    reads = Counter(name for own, _ in with_folds for name in _inputs_read(own.kb))
+    weighted, counts = bool(np.ptp(results.weights)), dict(reads.most_common())
+    return fitted.kb, Evaluation(scores, division.has_unseen, weighted, never, counts, remarks)
+
+
+def evaluate_network(examples: Examples, network: Network) -> Evaluation:
+    """The figures of a network alone."""
+    task, division = examples.task, examples.division
     assert task is not None
-    which = examples.aside if len(examples.aside) else examples.training
-    which = which[:: -(-len(which) * len(encoder.keys) * 4 // MOST_CELLS)]
-    weights = examples.weights[which] * examples.by_class[task.labels[which]]
-    which, weights = which[weights > 0], weights[weights > 0]
-    chances = network.forward(encoder.columns(examples.states[which]))[-1]
-    labels, best = task.labels[which], chances.argmax(axis=1)
-    theirs = task.score(Results(task.output, labels, weights, chances, best, best), 0, training)
-    found = Evaluation(
-        {"network": replace(theirs, hard_accuracy=None)},
-        bool(len(examples.aside)),
-        bool(np.ptp(weights)),
+    fitted = Fitted(task.bare, task, on_rows(network, examples.encoder))
+    results = fitted.network_results(
+        _measuring(division, KnowledgeBase(examples.encoder.variables))
     )
-    if kb is None:
-        return found
-    conclusion = Conclusion(without_constraints(kb), task.output.name)
-    results = Labels(conclusion, labels).results(examples.table.iloc[which], weights)
-    ours = replace(
-        task.score(results, kb.literal_count, training),
-        network_accuracy=theirs.accuracy,
-        fidelity=float(np.average(results.answers == best, weights=weights)),
-    )
-    return replace(found, scores={"rules": ours} | found.scores, never_given=results.never_given)
+    scores, weighted = {"network": _score(results, fitted, division)}, bool(np.ptp(results.weights))
+    return Evaluation(scores, division.has_unseen, weighted, remarks=division.remarks)
 
 
-def without_constraints(kb: KnowledgeBase) -> KnowledgeBase:
-    """The base without `prefer` and `require`, which some real rows might break."""
-    constraints = set(kb.constraints)
-    return KnowledgeBase(s for s in kb.statements if s not in constraints) if constraints else kb
+def on_rows(network: Network, encoder: Encoder) -> Callable[[Rows], Floats]:
+    """A network over an encoder's atoms, as a function of raw rows."""
+    return lambda rows: network.forward(
+        encoder.columns(encoder.read_table(cast("pd.DataFrame", as_table(rows))))
+    )[-1]
+
+
+def with_class_weights(
+    kb: KnowledgeBase, conclusion: str, class_weight: ClassWeight | None
+) -> KnowledgeBase:
+    """The base with a note of the class weights, or of none, on the rules of a conclusion."""
+    weights = class_weight if isinstance(class_weight, Mapping) else {}
+    said = ", ".join(f"{label}={weight:g}" for label, weight in weights.items() if weight != 1)
+    note = class_weight if isinstance(class_weight, str) else said
+    keys = {conclusion, *kb.keys_for(conclusion)}
+
+    def noted(rule: Rule) -> Rule:
+        others = {key: own for key, own in rule.notes.items() if key != REWEIGHTED}
+        return rule.replace(notes=others | ({REWEIGHTED: note} if note else {}))
+
+    return KnowledgeBase(
+        noted(s) if isinstance(s, Rule) and s.key in keys else s for s in kb.statements
+    )
+
+
+def _measuring(division: Division, kb: KnowledgeBase) -> Labelled:
+    rows = division.aside if len(division.aside) else division.training
+    return division.validation or division.given.take(_fewer(rows, kb))
+
+
+def _fewer(rows: Indices, kb: KnowledgeBase) -> Indices:
+    return rows[:: max(-(-len(rows) * len(kb.inputs) * 4 // MOST_CELLS), 1)]
+
+
+def _score(results: Results, fitted: Fitted, division: Division) -> Score:
+    size, weights = fitted.kb.literal_count, division.given.weights
+    score = fitted.task.score(results, size, division.training, weights)
+    if results.theirs is not None and score.accuracy is not None:
+        same = Sampling(results.weights, results.groups).share(results.answers == results.theirs)
+        fields = as_fields({"fidelity": same})
+        score = replace(score, fidelity=same.value, intervals=score.intervals | fields["intervals"])
+    weighted = ", weighted" if np.ptp(results.weights) else ""
+    return replace(score, measured_on=division.measured_on + weighted)
+
+
+def _never_given(
+    fitted: Fitted, division: Division, given: ArrayLike, gaps: Gaps
+) -> tuple[str, ...]:
+    """The classes that are the answer neither on the rows measured nor on the training rows."""
+    values = fitted.task.output.values if fitted.task.numbers is None else ()
+    if len(never := np.setdiff1d(range(len(values)), given)):
+        rows = division.given.take(_fewer(division.training, fitted.kb)).rows
+        never = np.setdiff1d(never, fitted.conclusion.answers(rows, gaps=gaps)[1])
+    return tuple(values[index] for index in never)
+
+
+def _inputs_read(kb: KnowledgeBase) -> list[str]:
+    read = {variable_name(kb, atom) for rule in kb.rules for atom in rule.atoms}
+    return [variable.name for variable in kb.input_variables if variable.name in read]
 
 
 def possible_leaks(examples: Examples) -> list[Leak]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, cast
 
 import numpy as np
@@ -14,17 +14,26 @@ import pandas as pd
 
 from mofn.engine.data.augmentation import without_telling_gaps
 from mofn.engine.data.cells import one_or_several
-from mofn.engine.data.columns import Cells
+from mofn.engine.data.columns import FEW_VALUES, Cells
 from mofn.engine.data.controls import ClassWeight, Cuts, class_weights, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.dummies import dummy_atoms
 from mofn.engine.data.encoder import Encoder, States
-from mofn.engine.data.encoding import ColumnEncoding, EncodingHints, Kind, encode_table
-from mofn.engine.data.labelled import Column, Weights, is_name, labelled_rows
+from mofn.engine.data.encoding import (
+    MOST_VALUES,
+    ColumnEncoding,
+    EncodingHints,
+    Kind,
+    encode_table,
+    fewest_atoms,
+)
+from mofn.engine.data.labelled import Column, Labelled, Weights, is_name, labelled_rows
 from mofn.engine.data.names import Names, columns_named
 from mofn.engine.data.rows import Gaps, Rows, as_table
-from mofn.engine.data.sampling import Sample, set_aside
-from mofn.engine.learning.task import Task
+from mofn.engine.data.sampling import Sample
+from mofn.engine.data.splits import group_numbers
+from mofn.engine.learning.division import Division, Plan
+from mofn.engine.learning.task import Ordered, Task
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import (
@@ -36,15 +45,16 @@ from mofn.kb.errors import (
     quoted,
     suggestion,
 )
-from mofn.kb.spelling import split_key
 from mofn.kb.variables import Input, Output
 
 Columns = str | int | Iterable[str | int]
 
 ALL = "all"
-HOLDOUT = 0.2
-FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they would tell
 MAX_ATOMS = 50_000
+_TOO_MANY_ATOMS = f"The columns make more than the limit of {MAX_ATOMS:,} atoms."
+_SUBJECT = re.compile(
+    r"(patient|subject|participant|person|customer|client|user)\W?_?(no|nr|number)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,42 +62,51 @@ class Examples:
     """The rows of a table as an encoder's states.
 
     Attributes:
-        table: the cells, in those columns that are read.
         task: None if there is no target.
-        weights: each row's sample weight.
-        by_class: the class weights.
-        training, aside: the rows to learn from and those to measure on.
+        training: the rows to learn from.
+        encoded: the same table, as other training rows would have it encoded.
+        doubts: reasons to distrust figures that are measured on it.
     """
 
-    table: pd.DataFrame
+    division: Division
     encoder: Encoder
     states: States
     columns: list[ColumnEncoding]
     task: Task | None
-    weights: Floats
-    by_class: Floats
+    class_weight: ClassWeight | None
     training: Indices
-    aside: Indices
     seed: int
+    encoded: Callable[[Indices], Examples]
+    doubts: tuple[str, ...]
 
     @property
     def labels(self) -> Indices:
-        return self.task.labels if self.task else np.zeros(len(self.weights), np.intp)
+        return self.task.labels if self.task else np.zeros(len(self.states), np.intp)
 
-    def rows(self, which: Indices) -> Sample:
-        """These rows with their sample weights."""
-        return Sample.of_states(self.states[which], self.weights[which], self.labels[which])
+    @property
+    def aside(self) -> Indices:
+        return self.division.aside
+
+    @property
+    def weights(self) -> Floats:
+        return self.division.given.weights
 
     @cached_property
     def distinct(self) -> Sample:
         """Each distinct training row once, with the sample weight of all its copies."""
-        return self.rows(self.training).merged()
+        rows = Sample.of_states(
+            self.states, self.weights, self.labels, self.division.given.splitter
+        )
+        return rows.take(self.training).merged()
 
     @cached_property
     def sample(self) -> Sample:
         """What is learnt from: those rows weighted by class too, or as many as a fit can use."""
         rng = np.random.default_rng(self.seed)
-        weighted = self.distinct.with_class_weights(self.by_class)
+        labels, weights = self.labels[self.training], self.weights[self.training]
+        output = self.task.output if self.task else None
+        by_class = class_weights(self.class_weight, output, labels, weights)
+        weighted = self.distinct.with_class_weights(by_class)
         return without_telling_gaps(weighted.capped(len(self.encoder.keys), rng), rng)
 
 
@@ -102,54 +121,83 @@ def prepare(
     gaps: Gaps = "auto",
     sample_weight: Weights | None = None,
     class_weight: ClassWeight | None = None,
-    holdout: float | None = None,
+    ordered: Ordered = None,
+    groups: Column | None = None,
+    time: Column | None = None,
     theory: KnowledgeBase | None = None,
+    apart: Collection[str] = (),
     seed: int = 0,
+    **plan: Any,
 ) -> Examples:
-    """Split a table and encode its columns. No label of a row set aside steers the encoding."""
+    """Split a table and encode its columns. No label of a row set aside steers the encoding.
+
+    Args:
+        apart: further columns that an option names, and that are therefore no dummies.
+        plan: the keywords of `Plan`.
+    """
     check_whole(seed, "seed", 0)
-    whole = _frame(rows)
-    if target is not None and not is_name(target):
-        whole, target = _with_labels(whole, labelled_rows(whole, target).label_column)
-    given = labelled_rows(whole, None, sample_weight)
-    table = cast("pd.DataFrame", given.rows)
-    name = None if target is None else str(labelled_rows(table, target).label_column.name)
-    kept = (given.weights > 0) & table.notna().any(axis=1).to_numpy()
-    table, weights = (table if kept.all() else table[kept]), given.weights[kept]
-    columns = _columns(table := table.reset_index(drop=True))
-    own_cuts = given_cuts(cuts, columns)
+    if plan.get("validation") is not None:
+        plan["validation"] = _frame(plan["validation"])
+    whole, planned = _frame(rows), Plan(**plan if target is not None else {"holdout": 0})
+    given = labelled_rows(whole, target, sample_weight, groups=groups, time=time)
+    weighing = given.named.get("sample_weight")
+    names = [str(label) for label in whole.columns if weighing is None or label != weighing.name]
+    own_cuts, asked_gaps = given_cuts(cuts, names), given_gaps(names, gaps)
     numeric = [*one_or_several(() if numbers is None else numbers), *own_cuts]
     named, rest = _asked_kinds(
-        columns, {"category": categories, "number": numeric, "ignored": ignore}
+        names, {"category": categories, "number": numeric, "ignored": ignore}
     )
-    columns |= {n: replace(columns[n], as_written=True) for n in named if named[n] == "category"}
-    asked_gaps = given_gaps(columns, gaps)
-    task = None if name is None else Task.of(columns.pop(name))
-    output, labels = (task.output, task.labels) if task else (None, np.zeros(len(table), np.intp))
-    share = 0 if output is None else _share_aside(holdout, labels)
-    training, aside = set_aside(labels, share, np.random.default_rng(seed))
-    asked = {*rest, *named, *(() if isinstance(gaps, str) else asked_gaps)}
-    atoms = _dummies(table, columns.keys() - asked - {*(theory.atoms if theory else ())})
+    kept = (given.weights > 0) & (whole.notna().sum(axis=1).to_numpy() > (weighing is not None))
+    given = (given if kept.all() else given.take(np.flatnonzero(kept))).written_out()
+    table = cast("pd.DataFrame", given.rows).reset_index(drop=True)
+    columns, kinds, task = _columns(table, named), rest | named, None
+    if fewest_atoms(table.loc[:, [kinds.get(n) != "ignored" for n in columns]]) > MAX_ATOMS:
+        raise LimitError(_TOO_MANY_ATOMS)
+    inputs = table.loc[:, [_is_seen(cells, kinds.get(n)) for n, cells in columns.items()]]
+    if target is not None:
+        name = _target_name(given.label_column.name, is_name(target), columns)
+        cells = Cells(name, given.label_column, as_written=named.get(name) == "category")
+        ordered = True if ordered is None and named.get(name) == "number" else ordered
+        task = Task.of(cells, _order_in(theory, name) if ordered is None else ordered, inputs)
+        given = replace(given, labels=task.column)
+    given, doubts = _grouped_by_id(given, [c for n, c in columns.items() if n not in kinds])
+    labels = task.labels if task else np.zeros(len(table), np.intp)
+    division = planned.divide(given, labels, inputs, seed)
+    own_gaps = {} if isinstance(gaps, str) else asked_gaps
+    atoms = dummy_atoms(table, {*kinds, *own_gaps, *apart, *(theory.atoms if theory else ())})
+
+    def encoded(training: Indices) -> Examples:
+        own = task and task.learnt_from(training, given.weights)
+        known = (own.labels if own else labels)[training], given.weights[training]
+        # Without a target, finer cuts than quartiles would crowd a theme.
+        hints = EncodingHints(training, *known, kinds, own_cuts, asked_gaps, quartiles=not own)
+        encoder, states, encodings = _encode(columns, atoms, hints, theory)
+        _check(encoder, own, encodings, own_gaps)
+        return Examples(
+            division, encoder, states, encodings, own, class_weight, training, seed, encoded, doubts
+        )
+
+    return encoded(division.training)
+
+
+def _encode(
+    columns: Mapping[str, Cells],
+    atoms: Mapping[str, str],
+    hints: EncodingHints,
+    theory: KnowledgeBase | None,
+) -> tuple[Encoder, States, list[ColumnEncoding]]:
+    """`encode_table`, with the dummy columns of these atoms and the theory's declarations."""
     grouped = declare(list(atoms.values()))
     names = [*(name for name in columns if name not in atoms), *(v.name for v in grouped)]
     declared, concepts = ({}, []) if theory is None else _in_theory(theory, names)
     seen = {variable.name for variable in declared.values()}
     unseen = [v for v in theory.input_variables if v.name not in seen] if theory else []
-    hints = EncodingHints(
-        training, labels[training], weights[training], rest | named, own_cuts, asked_gaps, declared
-    )
-    hints = replace(hints, quartiles=output is None)  # finer cuts would crowd a theme
     inputs = [replace(c, name=atoms[n]) if n in atoms else c for n, c in columns.items()]
     inputs = [cells for cells in inputs if cells.name not in concepts]
-    encoder, states, encodings = encode_table(inputs, replace(hints, grouped=grouped), unseen)
+    hints = replace(hints, grouped=grouped, declared=declared)
+    encoder, states, encodings = encode_table(inputs, hints, unseen)
     encodings += [ColumnEncoding(name, None, remark="the theory derives it") for name in concepts]
-    _check(encoder, output, encodings, {} if isinstance(gaps, str) else asked_gaps)
-    by_class = class_weights(class_weight, output, labels[training], weights[training])
-    unread = {own.column for own in encodings if own.variable is None} | {name}
-    table = table.loc[:, [str(label) not in unread for label in table.columns]]
-    return Examples(
-        table, encoder, states, encodings, task, weights, by_class, training, aside, seed
-    )
+    return encoder, states, encodings
 
 
 def _frame(rows: Any) -> pd.DataFrame:
@@ -161,15 +209,46 @@ def _frame(rows: Any) -> pd.DataFrame:
         raise MofnError(f"Expected a DataFrame, an array or a path, not {quoted(rows)}.") from None
 
 
-def _with_labels(table: pd.DataFrame, labels: pd.Series[Any]) -> tuple[pd.DataFrame, str]:
-    """The table with the labels as a last column, and the name of that."""
-    name = labels.name if isinstance(labels.name, str) else "class"
-    while name in table.columns:
+def _target_name(label: object, is_column: bool, columns: Collection[str]) -> str:
+    name = str(label) if is_column or isinstance(label, str) else "class"
+    while name in columns:
         name += "_"
-    return table.assign(**{name: labels.array}), name
+    return name
 
 
-def _columns(table: pd.DataFrame) -> dict[str, Cells]:
+def _order_in(theory: KnowledgeBase | None, name: str) -> Ordered:
+    output = theory.variables.get(name) if theory else None
+    return (output.ordered and output.values) if isinstance(output, Output) else None
+
+
+def _is_seen(cells: Cells, kind: Kind | None) -> bool:
+    """Whether rules may come to read a column, as far as that shows without the labels."""
+    if kind:
+        return kind != "ignored"
+    return not (cells.is_time or cells.is_named_as_id or (cells.is_numeric and cells.is_id))
+
+
+def _grouped_by_id(given: Labelled, columns: Iterable[Cells]) -> tuple[Labelled, tuple[str, ...]]:
+    """The rows grouped by an id that repeats. If it may be an input, that is left to the user."""
+    for cells in columns if given.labels is not None and given.splitter.groups is None else ():
+        if not (cells.is_named_as_id or _SUBJECT.fullmatch(cells.name)):
+            continue
+        if not FEW_VALUES // 2 <= len(cells.values) < 0.95 * sum(cells.values.values()):
+            continue
+        if cells.is_named_as_id and (
+            cells.is_id if cells.is_numeric else len(cells.values) > MOST_VALUES
+        ):
+            splitter = replace(given.splitter, groups=group_numbers(cells.column))
+            named = {**given.named, "groups": cells.column}
+            return replace(given, splitter=splitter, named=named), ()
+        return given, (
+            f"{quoted(cells.name)} repeats. If its rows belong together, the figures are too good: "
+            "name it in --groups (groups=). If not, name it in --categories or --ignore.",
+        )
+    return given, ()
+
+
+def _columns(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> dict[str, Cells]:
     names = [str(label) for label in table.columns]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
@@ -177,19 +256,13 @@ def _columns(table: pd.DataFrame) -> dict[str, Cells]:
     if len(table) < 2:
         raise MofnError(f"Learning needs at least two rows, and the table has {len(table)}.")
     return {
-        name: Cells(name, column) for name, (_, column) in zip(names, table.items(), strict=True)
+        name: Cells(name, column, as_written=kinds.get(name) == "category")
+        for name, (_, column) in zip(names, table.items(), strict=True)
     }
 
 
-def _dummies(table: pd.DataFrame, free: Collection[str]) -> dict[str, str]:
-    """The atom of each dummy column, but for the sets of which an option names any column."""
-    atoms = dummy_atoms(table)
-    spoken_for = {split_key(atom)[0] for column, atom in atoms.items() if column not in free}
-    return {column: atom for column, atom in atoms.items() if split_key(atom)[0] not in spoken_for}
-
-
 def _asked_kinds(
-    columns: Mapping[str, Cells], asked: Mapping[Kind, object]
+    columns: Collection[str], asked: Mapping[Kind, object]
 ) -> tuple[dict[str, Kind], dict[str, Kind]]:
     """The kinds of the columns that were named, and those that `all` gives."""
     kinds: dict[str, Kind] = {}
@@ -205,17 +278,13 @@ def _asked_kinds(
     return kinds, rest
 
 
-def _share_aside(holdout: float | None, labels: Indices) -> float:
-    if holdout is None:
-        return HOLDOUT if (labels >= 0).sum() >= FEWEST_ROWS else 0
-    if not isinstance(holdout, Real) or not 0 <= float(holdout) < 1:
-        raise MofnError(f"holdout must be a share from 0 to below 1, not {quoted(holdout)}.")
-    return float(holdout)
-
-
 def _in_theory(theory: KnowledgeBase, names: Iterable[str]) -> tuple[dict[str, Input], list[str]]:
     """The theory's input for each column that names one, and the columns that it derives."""
-    inputs = {variable.name: variable for variable in theory.input_variables}
+    inputs = {
+        variable.name: variable
+        for variable in theory.variables.values()
+        if isinstance(variable, Input)
+    }
     known = Names([*theory.variables, *(rule.key for rule in theory.rules)])
     found = {name: key for name in names if (key := known.find(name)) is not None}
     declared = {name: inputs[key] for name, key in found.items() if key in inputs}
@@ -230,13 +299,15 @@ def _in_theory(theory: KnowledgeBase, names: Iterable[str]) -> tuple[dict[str, I
 
 def _check(
     encoder: Encoder,
-    output: Output | None,
+    task: Task | None,
     encodings: Sequence[ColumnEncoding],
     gaps: Mapping[str, str],
 ) -> None:
-    KnowledgeBase([*encoder.variables, *([output] if output else [])])  # refuses atoms that clash
+    KnowledgeBase(
+        [*encoder.variables, *(task.bare.statements if task else ())]
+    )  # refuses atoms that clash
     if len(encoder.keys) > MAX_ATOMS:
-        raise LimitError(f"The columns make more than the limit of {MAX_ATOMS:,} atoms.")
+        raise LimitError(_TOO_MANY_ATOMS)
     for own in encodings:
         if own.gaps and gaps.get(own.column) == "no" and own.gap_reading != "no":
             raise MofnError(f"gaps cannot be 'no' for {quoted(own.column)}, which is not yes/no.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,10 +13,16 @@ from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.classifier import learn_rules
 from mofn.engine.extraction.extract import paper_rules
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import FitReport
-from mofn.engine.fitting.selection import Size
-from mofn.engine.learning.evaluation import evaluate, possible_leaks
+from mofn.engine.extraction.summary import FitReport, directions
+from mofn.engine.learning.evaluation import (
+    Fitted,
+    evaluate,
+    on_rows,
+    possible_leaks,
+    with_class_weights,
+)
 from mofn.engine.learning.examples import Examples
+from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.support import with_training_support
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.training import Trained, train_network
@@ -23,6 +30,7 @@ from mofn.engine.theory.refining import refine
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError
 from mofn.kb.statements import Rule, Statement
+from mofn.kb.variables import Output
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,7 @@ def train_on(examples: Examples, **options: Any) -> tuple[Trained, list[Split]]:
         seed=examples.seed,
         **options,
     )
-    first, *others = network.layers
-    first = replace(first, weights=first.weights * encoder.usable[encoder.has_column, None])
-    network = replace(network, layers=(first, *others), variables=encoder.variables)
+    network = replace(network, variables=encoder.variables)
     if output:
         network = replace(network, classes=output.values, output=output.name)
     return Trained(network, by_fold), folds
@@ -71,41 +77,87 @@ def learn_from(
     Args:
         training: `hidden` and `epochs`, for the network.
     """
-    encoder, task, rng = examples.encoder, examples.task, np.random.default_rng(options.seed)
+    task, plan = examples.task, examples.division.plan
     assert task is not None
-    output, sample = task.output, examples.sample
-    said: list[Statement]
-    sizes: list[Size] = []
-    changes: tuple[str, ...] = ()
-    if theory is not None:
-        found = refine(theory, encoder, sample, output, options, freeze=freeze, **training)
-        origin, network, said = "Refined from a theory", found.network, found.statements
-        changes = tuple(map(str, found.changes))
-    elif freeze:
+    if freeze and theory is None:
         raise MofnError("There is nothing to freeze without a theory.")
-    else:
-        heads = task.heads(options.positive, examples.rows(examples.training))
-        options.limits(encoder, heads)  # refuses bad options before the work
-        trained, folds = train_on(examples, progress=options.progress, **training)
-        origin, network = f"Extracted by {options.method}", trained.network
-        if options.method == "fit":
-            rules, sizes = learn_rules(trained, folds, sample, encoder, heads, options, rng)
+    decides, positive = bool(plan.threshold or plan.sensitivity), options.positive
+    if decides and len(task.output.values) > 2:  # refuses a threshold for nothing, before the work
+        if task.numbers is not None:
+            raise MofnError(
+                "A threshold is for classes or grades, and the target is a measurement."
+            )
+        Conclusion(task.bare, task.output.name).decided_atom(positive)
+    elif task.output.ordered and not decides:
+        options.refuse("ordered values without a threshold", "positive")
+    directed = decides or bool(options.given("increasing", "decreasing"))
+    heads = task.heads(positive, examples.training, examples.weights, directed=directed)
+    if task.output.ordered:
+        options = replace(options, positive=None)
+    elif theory is None and heads.positive is not None and options.method == "fit":
+        options = replace(options, positive=task.output.values[heads.positive])  # in every fold
+
+    def fit(own: Examples) -> tuple[Fitted, Network, tuple[str, ...]]:
+        assert own.task is not None
+        rng, sample = np.random.default_rng(options.seed), own.sample
+        changes: tuple[str, ...] = ()
+        if theory is None:
+            said, network = _rules(own, options, rng, training)
         else:
-            rules = paper_rules(network, None, options.method)
-        said = list(rules)
-    rules = [statement for statement in said if isinstance(statement, Rule)]
-    keep = theory.layers[0] if theory else ()
-    observed = examples.distinct.expanded()
-    inputs = input_statements(rules, encoder, observed, options.profiles, rng, keep)
-    kb = KnowledgeBase([output, *said, *inputs])
-    if theory is None:
-        kb = with_training_support(kb, encoder, sample, output.atoms)
+            found = refine(
+                theory, own.encoder, sample, own.task.output, options, freeze=freeze, **training
+            )
+            said, network, changes = found.statements, found.network, tuple(map(str, found.changes))
+        kb = _assembled(own, said, options, theory, rng)
+        return Fitted(kb, own.task, on_rows(network, own.encoder)), network, changes
+
+    fitted, network, changes = fit(examples)
+    kb, evaluation = evaluate(
+        fitted, examples.division, lambda rows: fit(examples.encoded(rows))[0], positive
+    )
     report = FitReport(
-        origin,
-        evaluation=evaluate(examples, network, kb),
-        sizes=sizes,
+        "Refined from a theory" if theory else f"Extracted by {options.method}",
+        evaluation=evaluation,
         leaks=possible_leaks(examples),
         gaps={own.column: own.gap_reading for own in examples.columns if own.gaps},
         ignored=[own.column for own in examples.columns if own.variable is None],
+        doubts=examples.doubts if evaluation.set_aside else (),
+        remarks=directions(kb, options.increasing, options.decreasing),
     )
     return Learnt(report.above(kb), network, report, changes)
+
+
+def _rules(
+    examples: Examples, options: FitOptions, rng: np.random.Generator, training: dict[str, Any]
+) -> tuple[Sequence[Statement], Network]:
+    encoder, task = examples.encoder, examples.task
+    assert task is not None
+    heads = task.heads(options.positive, examples.training, examples.weights, directed=False)
+    options.limits(encoder, heads)  # refuses bad options before the work
+    if task.output.ordered and options.method != "fit":
+        raise MofnError(f"The {options.method} method is for classes; use fit for ordered values.")
+    trained, folds = train_on(examples, progress=options.progress, **training)
+    if options.method != "fit":
+        return paper_rules(trained.network, None, options.method), trained.network
+    said, _ = learn_rules(trained, folds, examples.sample, encoder, heads, options, rng)
+    return said, trained.network
+
+
+def _assembled(
+    examples: Examples,
+    said: Sequence[Statement],
+    options: FitOptions,
+    theory: KnowledgeBase | None,
+    rng: np.random.Generator,
+) -> KnowledgeBase:
+    """The fitted statements with their notes, their output and their inputs."""
+    assert examples.task is not None
+    encoder, output, rows = examples.encoder, examples.task.output, examples.distinct
+    rules = [statement for statement in said if isinstance(statement, Rule)]
+    keep = theory.layers[0] if theory else ()
+    inputs = input_statements(rules, encoder, rows.expanded(), options.profiles, rng, keep)
+    has_output = any(isinstance(s, Output) and s.name == output.name for s in said)
+    kb = KnowledgeBase([*([] if has_output else [output]), *said, *inputs])
+    if theory is None:
+        kb = with_training_support(kb, encoder, rows.capped(len(encoder.keys), rng), output.atoms)
+    return with_class_weights(kb, output.name, examples.class_weight)

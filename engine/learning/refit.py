@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,19 @@ import numpy as np
 from mofn.engine.data.controls import ClassWeight, class_weights
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.labelled import Column, Weights
+from mofn.engine.data.names import output_names
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix
 from mofn.engine.data.sampling import Sample
-from mofn.engine.extraction.assembly import input_statements
+from mofn.engine.extraction.assembly import ProfileCount, input_statements
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import Evaluation, FitReport
+from mofn.engine.extraction.summary import FitReport
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.learning.evaluation import without_constraints
-from mofn.engine.measures.answers import UNDECLARED, labelled_for
+from mofn.engine.learning.division import HOLDOUT, Plan
+from mofn.engine.learning.evaluation import Fitted, evaluate, with_class_weights
+from mofn.engine.learning.task import Task
+from mofn.engine.measures.answers import UNDECLARED, Conclusion, input_columns, labelled_for
 from mofn.engine.measures.support import with_training_support
+from mofn.engine.numeric import Indices
 from mofn.engine.theory.refitting import refitted
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, listed, quoted
@@ -37,49 +40,69 @@ def refit_base(
     sample_weight: Weights | None,
     class_weight: ClassWeight | None,
     gaps: Gaps,
-    **fitting: Any,
+    groups: Column | None,
+    time: Column | None,
+    profiles: ProfileCount,
+    seed: int,
+    **plan: Any,
 ) -> KnowledgeBase:
-    """The base with new numbers, under its figures on these rows."""
-    options = FitOptions(**fitting)
-    read, labels = labelled_for(kb, rows, target, sample_weight)
-    if labels is None and kb.output_variables:
-        names = listed(output.name for output in kb.output_variables)
+    """The base with new numbers, under its figures. Unasked, no rows are set aside for those."""
+    FitOptions(profiles=profiles, seed=seed)  # checks them
+    given, labels = labelled_for(kb, rows, target, sample_weight, groups=groups, time=time)
+    if labels is None and (kb.output_variables or any(x is not None for x in plan.values())):
+        names = listed(output_names(kb))
         raise MofnError(f"No column is named {names}. Name the column of labels as the target.")
-    rows, weights, table = read.rows, read.weights, as_table(read.rows)
-    rng, encoder = np.random.default_rng(options.seed), Encoder(kb.input_variables)
-    if table is None:
-        states = encoder.read(atom_matrix(encoder.variables, rows, gaps=gaps))
-    else:
-        states = encoder.read_table(table, gaps)
-    codes = np.zeros(len(states), np.intp) if labels is None else labels.codes
-    if labels is not None and (codes == UNDECLARED).any():
+    if labels is not None and (strange := labels.codes == UNDECLARED).any():
         output = labels.conclusion.output
         raise MofnError(
-            f"Row {(codes == UNDECLARED).argmax() + 1:,} has a label that is none of the values of "
+            f"Row {strange.argmax() + 1:,} has a label that is none of the values of "
             f"{quoted(output.name)} ({listed(output.values)}). Declare it, or leave such rows out."
         )
-    given = Sample.of_states(states, weights, codes).reweighted(weights * (codes >= 0))
-    encoder = encoder.with_priors(given.states, given.weights)
-    inputs = input_statements(kb.rules, encoder, given, options.profiles, rng)
+    given, encoder = given.written_out(), Encoder(kb.input_variables)
+    if (table := as_table(given.rows)) is None:
+        states = encoder.read(atom_matrix(encoder.variables, given.rows, gaps=gaps))
+    else:
+        states = encoder.read_table(table, gaps)
     if labels is None:
-        return FitReport("Priors and profiles refitted").above(
-            KnowledgeBase(_renewed(kb, {}, inputs))
+        sample = Sample.of_states(states, given.weights, np.zeros(len(states), np.intp))
+        rng, sample = np.random.default_rng(seed), sample.reweighted(given.weights)
+        inputs = input_statements(
+            kb.rules, encoder.with_priors(sample.states, sample.weights), sample, profiles, rng
         )
-    conclusion = labels.conclusion
-    by_class = class_weights(class_weight, conclusion.output, given.labels, given.weights)
-    sample = given.merged().with_class_weights(by_class).capped(len(encoder.keys), rng)
-    is_output = conclusion.name in kb.variables
-    heads = Heads(conclusion.output) if is_output else Heads(labels=(conclusion.name,))
-    needed = without_constraints(kb).slice(conclusion.name)
+        renewed = KnowledgeBase(_renewed(kb, {}, inputs))
+        return FitReport("Priors and profiles refitted").above(renewed)
+    labels = labels.conclusion.labels(given.label_column)
+    conclusion, codes = labels.conclusion, np.where(given.weights > 0, labels.codes, -1)
+    task = Task(conclusion.output, codes, None if labels.are_values else labels.numbers)
+    is_timed = time is not None and plan["validation"] is None and not plan["folds"]
+    seen = input_columns(kb, given.rows)
+    division = Plan(HOLDOUT * is_timed, **plan).divide(given, codes, seen, seed)
+
+    def fit(training: Indices) -> Fitted:
+        rng = np.random.default_rng(seed)
+        rows = Sample.of_states(states, given.weights, codes).take(training)
+        own = encoder.with_priors(rows.states, rows.weights)
+        inputs = input_statements(kb.rules, own, rows, profiles, rng)
+        by_class = class_weights(class_weight, task.output, rows.labels, rows.weights)
+        sample = rows.merged().with_class_weights(by_class).capped(len(own.keys), rng)
+        renewed = KnowledgeBase(_renewed(kb, _refitted(conclusion, own, sample, rng), inputs))
+        rows = rows.merged().capped(len(own.keys), rng)
+        renewed = with_training_support(renewed, own, rows, conclusion.keys)
+        return Fitted(with_class_weights(renewed, conclusion.name, class_weight), task)
+
+    renewed, evaluation = evaluate(fit(division.training), division, fit, gaps=gaps)
+    return FitReport("Refitted", evaluation=evaluation).above(renewed)
+
+
+def _refitted(
+    conclusion: Conclusion, encoder: Encoder, sample: Sample, rng: np.random.Generator
+) -> dict[Rule, Rule]:
+    """The rules are fitted by themselves, since the constraints are not learnt from rows."""
+    kb, name = conclusion.kb, conclusion.name
+    heads = Heads(conclusion.output) if name in kb.variables else Heads(labels=(name,))
+    needed = KnowledgeBase([*kb.variables.values(), *kb.rules]).slice(name)
     own = KnowledgeBase([*needed.output_variables, *needed.rules, *encoder.variables])
-    kb = KnowledgeBase(_renewed(kb, refitted(own, encoder, sample, heads, rng), inputs))
-    right = conclusion.output.atoms if is_output else ("", conclusion.name)
-    kb = with_training_support(kb, encoder, sample, right)
-    labels = replace(labels, conclusion=replace(conclusion, kb=without_constraints(kb)))
-    results = labels.results(rows, weights * by_class[codes], gaps)
-    scores, weighted = {"rules": results.score(kb.literal_count)}, bool(np.ptp(results.weights))
-    found = Evaluation(scores, False, weighted, results.never_given)
-    return FitReport("Refitted", evaluation=found).above(kb)
+    return refitted(own, encoder, sample, heads, rng)
 
 
 def _renewed(
@@ -92,7 +115,7 @@ def _renewed(
         statements.pop()
     for statement in statements:
         if isinstance(statement, Input):
-            yield variables.pop(statement.name)
+            yield variables.pop(statement.name, statement)
         else:
             yield rules.get(statement, statement) if isinstance(statement, Rule) else statement
     for rest in (list(variables.values()), [s for s in inputs if isinstance(s, Profile)]):

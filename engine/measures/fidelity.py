@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mofn.engine.data.cells import spelled
 from mofn.engine.data.frames import select
 from mofn.engine.data.names import names_of, output_names
 from mofn.engine.data.rows import Gaps, Rows, as_table
-from mofn.engine.measures.answers import Codes, Conclusion
+from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.firings import as_rows
+from mofn.engine.measures.intervals import Estimate, Sampling
 from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import Source
 from mofn.engine.networks.network import Network
+from mofn.engine.numeric import Flags, Floats
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError
+from mofn.kb.errors import MofnError, quoted
 from mofn.kb.variables import Number, column_atoms
+
+Answers = dict[str, NDArray[Any]]  # by conclusion, the index of each row's value, or its number
 
 
 def model_like(
@@ -31,18 +38,25 @@ def model_like(
     scale: float | None,
 ) -> Model:
     """The model, with whatever it leaves unnamed or open as the base has it."""
+    is_number = not source.classes and any(own.numbers for own in kb.output_variables)
 
     def given(rows: Rows) -> Model:
-        return _like(
-            kb, as_model(source, rows, preprocess=preprocess, classes=classes, scale=scale)
-        )
+        how: dict[str, Any] = {"preprocess": preprocess, "classes": classes, "scale": scale}
+        return _like(kb, as_model(source, rows, is_number=is_number or None, **how))
 
     def agreement(rows: Rows) -> float:
         try:
             answers = model_answers(kb, given(rows))
-            return fidelity(kb, rows, answers, hard=False, gaps="auto") if answers else 0
+            if not answers:
+                return 0
+            found = agreement_with(kb, rows, answers)
+            return float(
+                np.mean(
+                    found.graded if found.numbers is None else -abs(found.graded - found.numbers)
+                )
+            )
         except MofnError:
-            return -1
+            return -math.inf
 
     if source.network and source.run is None and preprocess is None:
         source = replace(source, network=_named_like(kb, source.network))
@@ -81,26 +95,58 @@ def unit_names(model: Model) -> set[str]:
     return set(chain.from_iterable(model.network.unit_names)) if model.source.network else set()
 
 
-def model_answers(kb: KnowledgeBase, model: Model) -> dict[str, Codes]:
+def model_answers(kb: KnowledgeBase, model: Model) -> Answers:
     """The model's answers, for each of the base's conclusions that is one of its outputs."""
     heads, by_unit = {rule.key for rule in kb.rules}, unit_names(model).issuperset(output_names(kb))
     if by_unit and (model.source.is_features or not model.multilabel):
         return {}
-    scores = model(model.rows)
     if model.multilabel:
-        by_label = zip(model.classes, (scores > 0).T.astype(np.intp), strict=True)
+        by_label = zip(model.classes, model.answers.T.astype(np.intp), strict=True)
         return {label: codes for label, codes in by_label if label in heads}
     conclusion = Conclusion.like(kb, model.output)
-    codes = conclusion.coded(model.classes, "network's classes")
-    return {conclusion.name: codes.take(scores.argmax(axis=1))}
+    if not model.is_regressor:
+        return {
+            conclusion.name: conclusion.coded(model.classes, "network's classes")[model.answers]
+        }
+    if conclusion.output.numbers is None:
+        raise MofnError(f"The model gives numbers, but {quoted(conclusion.name)} has classes.")
+    return {conclusion.name: model(model.own)[:, 0].astype(np.float64)}
 
 
-def fidelity(
-    kb: KnowledgeBase, rows: Rows, answers: dict[str, Codes], *, hard: bool, gaps: Gaps
-) -> float:
-    """The share of these answers that the rules give too."""
-    ours = [Conclusion(kb, name).of_rules(rows, hard=hard, gaps=gaps) for name in answers]
-    return float(np.equal(ours, list(answers.values())).mean())
+class Agreement(NamedTuple):
+    """Row by row, the share of a model's answers that the rules give too, graded and read hard.
+
+    For a regressor they are the rules' numbers instead, and `numbers` has the model's.
+    """
+
+    graded: Floats
+    hard: Floats | None
+    numbers: Floats | None = None
+
+    def take(self, rows: Flags) -> Agreement:
+        others = (x if x is None else x[rows] for x in (self.hard, self.numbers))
+        return Agreement(self.graded[rows], *others)
+
+    def estimates(self, sampling: Sampling) -> dict[str, Estimate | None]:
+        if self.numbers is not None:
+            return {"fidelity": sampling.r2(self.graded, self.numbers)}
+        hard = None if self.hard is None else sampling.share(self.hard)
+        return {"fidelity": sampling.share(self.graded), "hard_fidelity": hard}
+
+
+def agreement_with(
+    kb: KnowledgeBase, rows: Rows, answers: Answers, gaps: Gaps = "auto"
+) -> Agreement:
+    """The rules beside a model's answers to these conclusions."""
+    pairs = [(Conclusion(kb, name), theirs) for name, theirs in answers.items()]
+    if (theirs := pairs[0][1]).dtype.kind == "f":
+        means = pairs[0][0].answers(rows, gaps=gaps)[0] @ np.array(pairs[0][0].output.numbers)
+        return Agreement(means, None, theirs)
+    graded, hard = (
+        np.mean([ours.answers(rows, hard=h, gaps=gaps)[1] == x for ours, x in pairs], axis=0)
+        for h in (False, True)
+    )
+    return Agreement(graded, hard)
 
 
 def _order_of_inputs(kb: KnowledgeBase, rows: Rows) -> list[int]:

@@ -1,4 +1,4 @@
-"""How good predicted probabilities are: accuracy, log-loss, AUC, recall and calibration."""
+"""How good answers are: accuracy, log-loss, AUC, recall, calibration and errors, with intervals."""
 
 from __future__ import annotations
 
@@ -9,23 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from mofn.engine.data.splits import midpoints
+from mofn.engine.measures.intervals import Estimate, Sampling, as_fields, wilson
+from mofn.engine.measures.thresholds import threshold_table
 from mofn.engine.numeric import Flags, Floats, Indices, softmax, totals
 from mofn.kb.score import Quality, Score
 from mofn.kb.variables import Output
 
-_LEAST_CHANCE = 1e-6
+LEAST_CHANCE = 1e-6
 _BINS = 10
 _ROWS_IN_A_BIN = 30
-_TITLES = {
-    "accuracy": "accuracy",
-    "hard_accuracy": "accuracy, read hard",
-    "fidelity": "fidelity",
-    "hard_fidelity": "fidelity, read hard",
-    "log_loss": "log-loss",
-    "auc": "AUC",
-    "calibration_error": "calibration error",
-    "calibration_slope": "calibration slope",
-}
+
+Estimates = dict[str, Estimate | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,132 +28,173 @@ class Results:
     """What rules, or a network, say of some labelled rows.
 
     Attributes:
-        labels, answers, hard: indices of the output's values. A label below 0 is none of them.
-        chances: of shape (rows, values).
+        labels, answers, hard: indices of the output's values. Below 0 is none of them.
+        chances: of shape (rows, values). None for a measurement, whose values are only bands.
+        positive, event: the atom that a decision is about, and the values that make it true.
+        numbers: for a numeric output, each row's label, mean and answer, as three columns.
+        theirs: the answers of a model.
     """
 
     output: Output
     labels: Indices
     weights: Floats
-    chances: Floats
+    chances: Floats | None
     answers: Indices
-    hard: Indices
+    hard: Indices | None = None
+    positive: str | None = None
+    event: tuple[int, ...] = ()
+    numbers: Floats | None = None
+    groups: Indices | None = None
+    theirs: Indices | None = None
 
-    @property
-    def never_given(self) -> tuple[str, ...]:
-        """The values that some rows have, but that are the answer for none."""
-        never = np.setdiff1d(self.labels[self.labels >= 0], self.answers)
-        return tuple(self.output.values[index] for index in never)
+    @classmethod
+    def pooled(cls, parts: Sequence[Results]) -> Results:
+        """The rows of all the folds."""
+        names = [name for name, x in vars(parts[0]).items() if isinstance(x, np.ndarray)]
+        arrays = {name: [getattr(part, name) for part in parts] for name in names}
+        joined: dict[str, Any] = {
+            name: None if any(x is None for x in own) else np.concatenate(own)
+            for name, own in arrays.items()
+        }
+        return replace(parts[0], **joined)
 
     def take(self, rows: Indices | Flags) -> Results:
-        arrays: dict[str, Any] = {
-            name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)
-        }
+        arrays: dict[str, Any] = {n: x for n, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **{name: array[rows] for name, array in arrays.items()})
+
+    @property
+    def outcomes(self) -> tuple[Floats, Flags]:
+        """The probability of the positive atom on each row, and whether it was true."""
+        assert self.chances is not None
+        return self.chances[:, list(self.event)].sum(axis=1), np.isin(self.labels, self.event)
 
     def score(self, literals: int, frequencies: Floats | None = None) -> Score:
         """The figures. The baseline answers with `frequencies`; by default with these rows' own."""
-        labels, weights, classes = self.labels, self.weights, self.output.values
-        if frequencies is None:
-            frequencies = totals(labels.clip(0), weights * (labels >= 0), len(classes))
-        guesses = np.broadcast_to(frequencies / frequencies.sum(), self.chances.shape)
-        return Score(
-            len(labels),
-            len(labels),
-            literals,
-            hard_accuracy=float(np.average(self.hard == labels, weights=weights)),
-            baseline=quality(guesses, labels, weights, classes),
-            **vars(quality(self.chances, labels, weights, classes)),
+        sampling, labels, classes = (
+            Sampling(self.weights, self.groups),
+            self.labels,
+            self.output.values,
         )
+        found, further = self._errors(sampling), dict[str, Any]()
+        if self.chances is not None:
+            if frequencies is None:
+                frequencies = totals(labels.clip(0), self.weights * (labels >= 0), len(classes))
+            guesses = np.broadcast_to(frequencies / (frequencies.sum() or 1), self.chances.shape)
+            usual = _quality(guesses, guesses.argmax(axis=1), labels, sampling, classes)
+            fields = dict.fromkeys(usual) | as_fields(usual)
+            further["baseline"] = Quality(
+                *map(_with_recall(fields).__getitem__, Quality.__match_args__)
+            )
+            found |= _quality(self.chances, self.answers, labels, sampling, classes)
+            for name, answers in (("hard_accuracy", self.hard), ("network_accuracy", self.theirs)):
+                found[name] = None if answers is None else sampling.share(_same(answers, labels))
+        if self.chances is not None and self.event:
+            (stated, happened), said = self.outcomes, np.isin(self.answers, self.event)
+            among = {"sensitivity": happened, "specificity": ~happened, "precision": said}
+            found |= {n: sampling.share(said == happened, x) for n, x in among.items() if x.any()}
+            if happened.any():
+                further["thresholds"] = threshold_table(stated, happened, self.weights)
+        fields = _with_recall(as_fields(found)) | further
+        return Score(len(labels), len(labels), literals, positive=self.positive, **fields)
+
+    def _errors(self, sampling: Sampling) -> Estimates:
+        if self.numbers is not None:
+            truths, means, medians = self.numbers.T
+            return {"r2": sampling.r2(means, truths), "mae": sampling.size(abs(truths - medians))}
+        if not self.output.ordered:
+            return {}
+        worst = len(self.output.values) - 1.0
+        known = (self.labels >= 0) & (self.answers >= 0)
+        return {"mae": sampling.size(np.where(known, abs(self.labels - self.answers), worst))}
 
 
-def quality(chances: Floats, labels: Indices, weights: Floats, classes: Sequence[str]) -> Quality:
-    """Measure probabilities of shape (rows, classes). A label below 0 is no class of theirs."""
-    chances = np.maximum(np.asarray(chances, np.float64), 0)
-    is_label, shares = labels[:, None] == np.arange(len(classes)), weights / weights.sum()
-    right = chances.argmax(axis=1) == labels
-    present = np.flatnonzero(is_label.any(axis=0)).tolist()
-    areas = [
-        _auc(chances[:, k], is_label[:, k], shares) for k in present if not is_label[:, k].all()
-    ]
-    stated, happened = (
-        (chances[:, 1], labels == 1) if len(classes) == 2 else (chances.max(axis=1), right)
-    )
-    return Quality(
-        accuracy=float(np.average(right, weights=weights)),
-        log_loss=float(
-            -np.log(np.maximum((chances * is_label).sum(axis=1), _LEAST_CHANCE)) @ shares
-        ),
-        auc=float(np.mean(areas)) if areas else None,
-        calibration_error=_calibration_error(stated, happened, shares),
-        calibration_slope=_calibration_slope(chances, is_label, shares),
-        recall={
-            classes[k]: float(np.average(right, weights=weights * is_label[:, k])) for k in present
-        },
-    )
-
-
-def comparison(columns: Mapping[str, Quality | Score | None]) -> list[str]:
-    """The lines of a table with a column for each of these, and a row for each known figure."""
-    known = {title: own for title, own in columns.items() if own}
-    figures = {
-        title: [getattr(own, name, None) for own in known.values()]
-        for name, title in _TITLES.items()
-    }
-    recalls = [own.recall or {} for own in known.values()]
-    for label in sorted(recalls[0], key=recalls[0].__getitem__)[:_BINS]:
-        figures[f"recall of {label}"] = [recall.get(label) for recall in recalls]
-    texts = [
-        [title, *("-" if x is None else f"{x:.3f}" for x in row)]
-        for title, row in figures.items()
-        if row[0] is not None
-    ]
-    return aligned([["", *known], *texts]) if texts else []
-
-
-def aligned(table: list[list[str]]) -> list[str]:
-    """The lines of a table of text, with all but the first column flush right."""
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    return [
-        "  ".join(["", name.ljust(first), *map(str.rjust, own, widths)]) for name, *own in table
-    ]
-
-
-def _auc(chances: Floats, is_class: Flags, shares: Floats) -> float:
-    """The chance that a row of the class outranks one of another, a tie counting half."""
-    rank = np.unique(chances, return_inverse=True)[1]
-    inside, outside = (np.bincount(rank, shares * side) for side in (is_class, ~is_class))
-    return float(inside @ (outside.cumsum() - outside / 2) / (inside.sum() * outside.sum()))
+def losses(chances: Floats, labels: Indices) -> Floats:
+    """Each row's log-loss."""
+    own = np.where(labels >= 0, chances[np.arange(len(labels)), labels.clip(0)], 0)
+    return np.asarray(-np.log(np.clip(own, LEAST_CHANCE, 1, dtype=np.float64)))
 
 
 def calibration_bins(stated: Floats, shares: Floats) -> Indices:
     """The bin of each probability, among up to ten of equal weight. Equal values share a bin."""
     count = int(np.clip(len(stated) // _ROWS_IN_A_BIN, 2, _BINS))
     rank = np.unique(stated, return_inverse=True)[1]
-    mass = np.bincount(rank, shares)
-    return np.asarray(((mass.cumsum() - mass / 2) * count).astype(np.intp)[rank])
+    return np.asarray((midpoints(totals(rank, shares)) * count).astype(np.intp)[rank])
 
 
-def _calibration_error(stated: Floats, happened: Flags, shares: Floats) -> float:
-    bins = calibration_bins(stated, shares)
-    return float(np.abs(np.bincount(bins, shares * (stated - happened))).sum())
+def _same(answers: Indices, labels: Indices) -> Flags:
+    return np.asarray((answers == labels) & (labels >= 0))
 
 
-def _calibration_slope(chances: Floats, is_label: Flags, shares: Floats) -> float | None:
-    """Cox's slope: of a logistic regression of the labels on the log-odds, by Newton's method."""
-    known = is_label.any(axis=1)
-    logs, is_label, shares = (
-        np.log(np.maximum(chances[known], _LEAST_CHANCE)),
-        is_label[known],
-        shares[known],
-    )
-    if not len(logs) or np.ptp(logs, axis=0).max() < 1e-9:
+def _with_recall(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields with each `recall of CLASS` gathered under `recall`."""
+    own = {name: name.removeprefix("recall of ") for name in fields}
+    recall = {label: fields[name] for name, label in own.items() if label != name}
+    rest = {name: fields[name] for name, label in own.items() if label == name}
+    return rest | {"recall": recall if "accuracy" in fields else None}
+
+
+def _quality(
+    chances: Floats, answers: Indices, labels: Indices, sampling: Sampling, classes: Sequence[str]
+) -> Estimates:
+    chances = np.maximum(np.asarray(chances, np.float64), 0)
+    is_label, right = labels[:, None] == np.arange(len(classes)), _same(answers, labels)
+    present = np.flatnonzero(is_label.any(axis=0)).tolist()
+    likeliest = chances.max(axis=1), chances.argmax(axis=1) == labels
+    stated, happened = (chances[:, 1], labels == 1) if len(classes) == 2 else likeliest
+    loss = sampling.size(losses(chances, labels))
+    # Sure rules may have made no mistake on these rows only by luck: allow for two more.
+    mistake = float(sampling.shares @ -np.log(np.maximum(1 - likeliest[0], LEAST_CHANCE)))
+    return {
+        "accuracy": sampling.share(right),
+        "log_loss": loss._replace(high=max(loss.high, loss.value + 2 * mistake / sampling.count())),
+        "auc": _auc(chances, is_label, sampling),
+        "calibration_error": _calibration_error(stated, happened, sampling),
+        "calibration_slope": _calibration_slope(chances, is_label, sampling),
+    } | {f"recall of {classes[k]}": sampling.share(right, is_label[:, k]) for k in present}
+
+
+def _auc(chances: Floats, is_label: Flags, sampling: Sampling) -> Estimate | None:
+    """The chance that a row of a class outranks one of another, with DeLong's variance."""
+    mixed = np.flatnonzero(is_label.any(axis=0) & ~is_label.all(axis=0))
+    if not len(mixed):
         return None
-    slope, offsets = 0.0, np.zeros(logs.shape[1])
+    area, influence = 0.0, np.zeros(len(chances))
+    for own, is_class in zip(chances.T[mixed], is_label.T[mixed], strict=True):
+        rank, shares = np.unique(own, return_inverse=True)[1], sampling.shares
+        inside, outside = (totals(rank, shares * side) for side in (is_class, ~is_class))
+        wins = np.where(is_class, midpoints(outside)[rank], 1 - midpoints(inside)[rank])
+        shares = shares / np.where(is_class, inside.sum(), outside.sum())
+        mean = float(np.average(wins, weights=shares * is_class))
+        area, influence = area + mean, influence + shares * (wins - mean)
+    area, margin = min(area / len(mixed), 1), sampling.margin(influence / len(mixed))
+    if area * (1 - area) < 1e-12:
+        return wilson(area, min(map(sampling.count, is_label.T[mixed])))
+    return wilson(area, area * (1 - area), margin)
+
+
+def _calibration_error(stated: Floats, happened: Flags, sampling: Sampling) -> Estimate:
+    """Noise adds to every bin's gap, so the interval reaches down by that much more."""
+    bins, errors = calibration_bins(stated, sampling.shares), stated - happened
+    gaps = totals(bins, sampling.shares * errors)
+    value, low, high = sampling.mean(np.where(gaps < 0, -1, 1)[bins] * errors)
+    owns = (errors * (bins == number) for number in range(len(gaps)))
+    noise = sum(
+        sampling.spread(sampling.shares * (x - gap)) for x, gap in zip(owns, gaps, strict=True)
+    )
+    high = max(high, value + 2 / sampling.count())
+    return Estimate(value, max(low - math.sqrt(2 / math.pi) * noise, 0), min(high, 1))
+
+
+def _calibration_slope(chances: Floats, is_label: Flags, sampling: Sampling) -> Estimate | None:
+    """Cox's slope: of a logistic regression of the labels on the log-odds, by Newton's method."""
+    known, logs = is_label.any(axis=1), np.log(np.maximum(chances, LEAST_CHANCE))
+    if not known.any() or np.ptp(logs[known], axis=0).max() < 1e-9:
+        return None
+    slope, offsets, shares = 0.0, np.zeros(logs.shape[1]), (sampling.shares * known)[:, None]
     for _ in range(25):
         fitted = softmax(slope * logs + offsets)
         centred = logs - (fitted * logs).sum(axis=1, keepdims=True)
-        errors, mass = (is_label - fitted) * shares[:, None], fitted * shares[:, None]
+        errors, mass = (is_label - fitted) * shares, fitted * shares
         shared = (mass * centred).sum(axis=0)
         hessian = np.block(
             [
@@ -166,9 +202,10 @@ def _calibration_slope(chances: Floats, is_label: Flags, shares: Floats) -> floa
                 [shared[:, None], np.diag(mass.sum(axis=0)) - mass.T @ fitted],
             ]
         )
-        gradient = np.append((errors * logs).sum(), errors.sum(axis=0))
-        step = np.linalg.solve(hessian + 1e-12 * np.eye(len(hessian)), gradient)
+        inverse = np.linalg.inv(hessian + 1e-12 * np.eye(len(hessian)))
+        gradients = np.column_stack([(errors * logs).sum(axis=1), errors])
+        step = inverse @ gradients.sum(axis=0)
         slope, offsets = slope + float(step[0]), offsets + step[1:]
         if math.isclose(step[0], 0, abs_tol=1e-6):
-            return slope
+            return sampling.around(slope, gradients @ inverse[0])
     return None  # the classes are separated, so that no slope is steep enough

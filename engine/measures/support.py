@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.encoder import Encoder
-from mofn.engine.data.rows import Rows
+from mofn.engine.data.rows import Rows, Undeclared
 from mofn.engine.data.sampling import Sample
-from mofn.engine.inference.batch import infer_table
+from mofn.engine.inference.batch import infer_rows
+from mofn.engine.inference.options import Options
 from mofn.engine.numeric import Floats, rounded_prior
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.statements import Rule
@@ -21,16 +22,23 @@ def with_support(
 ) -> KnowledgeBase:
     """The base with the notes `support` on each rule and `precision` on those with a truth.
 
+    Both are about the rows on which its body holds, read hard, whether or not its class wins there.
+    The rule of an ordered output has a body for each step, and gets neither.
+
     Args:
         truths: for some heads, whether each is right on each row.
     """
     taken = max(map(len, [*kb.atoms, *kb.variables]))
-    bodies = {rule: f"{'_' * taken}{place}" for place, rule in enumerate(kb.rules)}
+    bodies = {
+        rule: f"{'_' * taken}{place}" for place, rule in enumerate(kb.rules) if not rule.steps
+    }
     if not bodies:
         return kb
     probes = [Rule(name, rule.formula) for rule, name in bodies.items()]
     probed = KnowledgeBase([*kb.variables.values(), *kb.rules, *probes])
-    holds = infer_table(probed, rows, "layered", hard=True, atoms=list(bodies.values()))
+    holds = infer_rows(
+        probed, rows, Options("layered", True), Undeclared(), atoms=list(bodies.values())
+    )
 
     def noted(rule: Rule) -> Rule:
         covered = holds[bodies[rule]].to_numpy() * weights
@@ -40,7 +48,9 @@ def with_support(
         own = {key: note for key, note in rule.notes.items() if key not in ("support", "precision")}
         return rule.replace(notes=own | notes)
 
-    return KnowledgeBase(noted(s) if isinstance(s, Rule) else s for s in kb.statements)
+    return KnowledgeBase(
+        noted(s) if isinstance(s, Rule) and not s.steps else s for s in kb.statements
+    )
 
 
 def with_training_support(

@@ -1,11 +1,11 @@
-"""`MofNClassifier`: learning rules, as a scikit-learn estimator."""
+"""`MofNClassifier` and `MofNRegressor`: learning rules, as scikit-learn estimators."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from mofn.engine.data.cells import as_number, is_missing, spelled
-from mofn.engine.data.controls import ClassWeight, Cuts
+from mofn.engine.data.controls import ClassWeight, Cuts, class_index
 from mofn.engine.data.frames import to_pandas
 from mofn.engine.data.names import names_of
-from mofn.engine.data.rows import Gaps, warn_of_undeclared
+from mofn.engine.data.rows import Gaps, Rows, warn_of_undeclared
 from mofn.engine.extraction.assembly import ProfileCount
 from mofn.engine.inference.batch import infer_table
 from mofn.engine.learning.examples import Columns
+from mofn.engine.learning.task import Ordered
+from mofn.kb.decisions import chosen
 from mofn.kb.errors import MofnError
+from mofn.kb.files import StrPath
 from mofn.kb.variables import YesNo
 from mofn.kb.words import NO, TICKS, YES
 from mofn.learning import run_learning
@@ -33,7 +36,77 @@ class _BadDataError(MofnError, ValueError):
     """scikit-learn and its users expect a ValueError."""
 
 
-class MofNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """What the estimators share. Each keeps its parameters as given, and reads its own labels."""
+
+    def fit(
+        self,
+        X: ArrayLike | pd.DataFrame,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the rules. A row with the weight 2 counts as two such rows.
+
+        Raises:
+            MofnError: the data or an option cannot be used. It is a ValueError too.
+        """
+        with _bad_data():
+            table, name = self._table(X, reset=True), getattr(y, "name", None)
+            if y is None:
+                raise ValueError(
+                    f"{type(self).__name__} requires y to be passed, but the target y is None."
+                )
+            if pd.isna(cells := column_or_1d(y, warn=True)).any():
+                raise ValueError("y contains NaN. Drop the rows that have no label.")
+            options = self.get_params(deep=False) | {"holdout": 0, "seed": self._seed()}
+            options |= self._target(y, cells) | ({} if groups is None else {"groups": groups})
+            if isinstance(name, str):
+                options["target"].name = name
+            del options["random_state"]
+            learnt, _ = run_learning(table=table, sample_weight=sample_weight, **options)
+            self.kb_, self.network_ = learnt.kb, learnt.network
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def _chances(self, X: ArrayLike | pd.DataFrame) -> NDArray[np.float64]:
+        """The rules' probability of each of the output's values, of shape (rows, values)."""
+        check_is_fitted(self, "kb_")
+        with _bad_data():
+            table = self._table(X, reset=False)
+            columns = {
+                v.name: _as_yes_no(table[v.name]) if isinstance(v, YesNo) else table[v.name]
+                for v in self.kb_.input_variables
+                if v.name in table
+            }
+            columns |= {c: table[c] for c in table.columns if names_of(self.kb_).find_dummy(c)}
+            confidences = infer_table(self.kb_, pd.DataFrame(columns)).to_numpy(np.float64)
+        shares: NDArray[np.float64] = confidences / confidences.sum(axis=1, keepdims=True)
+        return shares
+
+    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        if (frame := X if isinstance(X, pd.DataFrame) else to_pandas(X)) is None:
+            dense = X.toarray() if hasattr(X, "toarray") else X
+            cells = check_array(dense, dtype=None, ensure_all_finite="allow-nan", estimator=self)
+            table = pd.DataFrame(cells).infer_objects()
+        else:
+            X = table = frame.reset_index(drop=True)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        numbered = [f"x{i}" for i in range(table.shape[1])]
+        return table.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+
+class MofNClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A classifier whose whole model is a base of M-of-N rules.
 
     It does what `learn` does with `holdout=0`, and predicts from the rules alone. `X` is an array
@@ -55,6 +128,9 @@ class MofNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         profiles: how many profiles to fit, so that known inputs inform unknown ones; 0 for none.
         hidden: the size of the network's hidden layer, or of each.
         epochs: the passes of the network's supervised training.
+        ordered, threshold, sensitivity: as for `learn`. `predict` obeys them.
+        groups, time: a column of `X`, as for `learn`. `fit` takes the groups as an array too.
+        validation, folds: what `kb_.figures` are measured on, if not on the training rows.
         random_state: the seed.
 
     Attributes:
@@ -87,83 +163,49 @@ class MofNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         profiles: ProfileCount = "auto",
         hidden: int | Sequence[int] | None = None,
         epochs: int | None = None,
+        ordered: Ordered = None,
+        threshold: float | None = None,
+        sensitivity: float | None = None,
+        groups: str | int | None = None,
+        time: str | int | None = None,
+        validation: Rows | StrPath | None = None,
+        folds: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if value is not self})
 
-    def fit(
-        self, X: ArrayLike | pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Learn the rules. A row with the weight 2 counts as two such rows.
-
-        Raises:
-            MofnError: the data or an option cannot be used. It is a ValueError too.
-        """
-        with _bad_data():
-            table, name = self._table(X, reset=True), getattr(y, "name", None)
-            options = self.get_params() | {"holdout": 0, "seed": self._seed()}
-            del options["random_state"]
-            target = pd.Series(self._labels(y), name=name)
-            learnt, _ = run_learning(
-                table=table, target=target, sample_weight=sample_weight, **options
-            )
-            self.kb_, self.network_ = learnt.kb, learnt.network
-        return self
-
     def predict_proba(self, X: ArrayLike | pd.DataFrame) -> NDArray[np.float64]:
         """The rules' probability of each class, of shape (rows, classes)."""
-        check_is_fitted(self, "kb_")
-        with _bad_data():
-            table = self._table(X, reset=False)
-            columns = {
-                v.name: _as_yes_no(table[v.name]) if isinstance(v, YesNo) else table[v.name]
-                for v in self.kb_.input_variables
-                if v.name in table
-            }
-            columns |= {c: table[c] for c in table.columns if names_of(self.kb_).find_dummy(c)}
-            confidences = infer_table(self.kb_, pd.DataFrame(columns)).to_numpy(np.float64)
-        shares: NDArray[np.float64] = confidences / confidences.sum(axis=1, keepdims=True)
-        return shares
+        return self._chances(X)[:, self._places]
 
     def predict(self, X: ArrayLike | pd.DataFrame) -> NDArray[Any]:
-        """The most probable class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """The most probable class of each row, unless a threshold or an order says otherwise."""
+        chances = self._chances(X).T
+        codes = chosen(self.kb_, self.kb_.output_variables[0].name, chances)
+        return np.asarray(self.classes_[np.argsort(self._places)[codes]])
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags
+    @property
+    def _places(self) -> list[int]:
+        """The place of each class among the output's values."""
+        return [class_index(self.kb_.output_variables[0], name, "y") for name in self._names]
 
-    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        if (frame := X if isinstance(X, pd.DataFrame) else to_pandas(X)) is None:
-            dense = X.toarray() if hasattr(X, "toarray") else X
-            cells = check_array(dense, dtype=None, ensure_all_finite="allow-nan", estimator=self)
-            table = pd.DataFrame(cells).infer_objects()
-        else:
-            X = table = frame.reset_index(drop=True)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        numbered = [f"x{i}" for i in range(table.shape[1])]
-        return table.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)
-
-    def _labels(self, y: ArrayLike) -> pd.Categorical[str]:
-        if y is None:
-            raise ValueError("MofNClassifier requires y to be passed, but the target y is None.")
-        labels = column_or_1d(y, warn=True)
-        if pd.isna(labels).any():
-            raise ValueError("y contains NaN. Drop the rows that have no label.")
+    def _target(self, y: ArrayLike, labels: NDArray[Any]) -> dict[str, Any]:
         check_classification_targets(check_array(labels, ensure_2d=False, dtype=None))
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("There is only one class in y, so there is nothing to learn.")
         names = [str(label) for label in self.classes_]
         readable = all(name.strip() not in ("", "?", "*") for name in names)
-        return pd.Categorical.from_codes(codes, pd.Index(names if readable else map(repr, names)))
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, int | np.integer):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31))
+        self._names = names if readable else list(map(repr, names))
+        ordered, dtype = self.ordered, getattr(y, "dtype", None)
+        if ordered in (None, True) and getattr(dtype, "ordered", False):
+            ordered = list(cast("pd.CategoricalDtype", dtype).categories)
+        if not isinstance(ordered, bool | str | None):  # a class without rows cannot be predicted
+            ordered = [value for value in ordered if value in self.classes_.tolist()]
+        elif ordered is True and labels.dtype.kind not in "biuf":
+            raise ValueError("These classes have no order of their own; list them as ordered.")
+        target = pd.Series(pd.Categorical.from_codes(codes, pd.Index(self._names)))
+        return {"target": target, "ordered": ordered}
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.controls import ClassWeight, Cuts
 from mofn.engine.data.labelled import Column, Weights
 from mofn.engine.data.rows import Gaps, Rows
@@ -14,6 +15,7 @@ from mofn.engine.extraction.options import FitOptions
 from mofn.engine.learning.examples import Columns, Examples, prepare
 from mofn.engine.learning.learn import Learnt, learn_from, train_on
 from mofn.engine.learning.refit import refit_base
+from mofn.engine.learning.task import Ordered
 from mofn.engine.networks.network import Network
 from mofn.grammar.parser import load
 from mofn.kb.base import KnowledgeBase
@@ -102,6 +104,13 @@ def learn(
     hidden: int | Sequence[int] | None = None,
     epochs: int | None = None,
     holdout: float | None = None,
+    ordered: Ordered = None,
+    groups: Column | None = None,
+    time: Column | None = None,
+    validation: Rows | StrPath | None = None,
+    folds: int | None = None,
+    threshold: float | None = None,
+    sensitivity: float | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> KnowledgeBase:
@@ -122,7 +131,8 @@ def learn(
         sample_weight: how much each row counts: a column's name, or a number for each row.
         class_weight: how much each class counts: `balanced`, or a dict. The probabilities are then
             those of a world with the classes in those proportions.
-        positive: of two classes, the one that the rule is about; by default the rarer.
+        positive: of two classes, the one that the rule is about: by default the rarer, but 1 or yes
+            under a direction or a threshold. Of ordered values, the lowest that a threshold finds.
         increasing: columns that may only raise the probability of `positive`.
         decreasing: columns that may only lower it.
         profiles: how many profiles to fit, so that one input can inform another; 0 for none.
@@ -137,6 +147,15 @@ def learn(
         epochs: the passes of the network's supervised training.
         holdout: the share of rows that is set aside to measure on; 0 for none. By default it is
             0.2 from 50 rows up.
+        ordered: the target's values from low to high, True for their own order, or False for
+            classes. A measurement needs neither.
+        groups: a column. Rows that share a value stay on one side of every split.
+        time: a column. The latest rows are set aside.
+        validation: a table to measure on, in place of a share.
+        folds: measure by so many folds, and learn the saved rules from all the rows.
+        threshold: the probability of `positive` from which the rules decide for it.
+        sensitivity: decide at the highest threshold that finds this share of `positive` among rows
+            that the rules were not fitted to.
         seed: the same seed gives the same base.
         progress: whether to show a progress bar on a terminal.
 
@@ -166,6 +185,12 @@ def refit(
     class_weight: ClassWeight | None = None,
     gaps: Gaps = "auto",
     profiles: ProfileCount = "auto",
+    groups: Column | None = None,
+    time: Column | None = None,
+    validation: Rows | StrPath | None = None,
+    folds: int | None = None,
+    threshold: float | None = None,
+    sensitivity: float | None = None,
     seed: int = 0,
 ) -> KnowledgeBase:
     """Keep a base's rules and members, and renew its numbers and its figures from rows.
@@ -183,6 +208,9 @@ def refit(
         class_weight: how much each class counts: `balanced`, or a dict.
         gaps: how to read blank cells, as for `infer_table`.
         profiles: how many profiles to fit; 0 for none.
+        groups, time, validation, folds: as for `learn`. Without the last three, all the rows are
+            used, and the figures are optimistic.
+        threshold, sensitivity: as for `learn`. Without them, a `decide` stays as it is.
         seed: the same seed gives the same base.
 
     Returns:
@@ -198,6 +226,7 @@ def refit(
         a | b
     """
     rows = opened(rows, target, kb)
+    validation = opened(validation, target, kb)
     return refit_base(**locals())
 
 
@@ -206,7 +235,7 @@ def run_training(**options: Any) -> tuple[Network, Examples]:
     training = _taken(
         options, "hidden", "epochs", "pretrain_epochs", "sparsity", "fan_in", "progress"
     )
-    examples = _examples(**options)
+    examples = _examples(ordered=False, **options)
     return train_on(examples, **training)[0].network, examples
 
 
@@ -219,7 +248,12 @@ def run_learning(
     fitting = FitOptions(**_taken(options, *(field.name for field in fields(FitOptions))))
     training = _taken(options, "hidden", "epochs", "freeze")
     start = theory if theory is None or isinstance(theory, KnowledgeBase) else load(theory)
-    examples = _examples(theory=start, seed=fitting.seed, **options)
+    directed = (
+        one_or_several(() if own is None else own)
+        for own in (fitting.increasing, fitting.decreasing)
+    )
+    apart = [part for own in directed for name in own for part in (name, *str(name).split(","))]
+    examples = _examples(theory=start, seed=fitting.seed, apart=apart, **options)
     return learn_from(examples, fitting, theory=start, **training), examples
 
 
@@ -232,7 +266,10 @@ def _examples(
 ) -> Examples:
     """Read and prepare a table. A command adds how to read a file, and tells how that went."""
     kinds = {name: options[name] for name in ("categories", "numbers")}
-    rows = opened(table, target, options.get("theory"), **kinds, **reading or {})
+    rows, options["validation"] = (
+        opened(own, target, options.get("theory"), **kinds, **reading or {})
+        for own in (table, options.get("validation"))
+    )
     examples = prepare(rows, target, **options)
     if describe:
         describe(examples)

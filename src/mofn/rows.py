@@ -10,7 +10,7 @@ from mofn.kb.files import StrPath
 from mofn.tables.reader import read_table
 
 
-def opened(rows: Rows | StrPath, target: object, kb: object = None, **reading: Any) -> Rows:
+def opened(rows: Rows | StrPath | None, target: object, kb: object = None, **reading: Any) -> Any:
     """The table in a file, with the target's cells as they are written; other rows as they are."""
     if not isinstance(rows, str | os.PathLike):
         return rows

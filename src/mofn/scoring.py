@@ -1,19 +1,27 @@
-"""`score`: a base against the labels of a table, against its network, or against both."""
+"""`score` and `certify`: a base against the labels of a table, or against its network."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from mofn.engine.data.drift import drift
 from mofn.engine.data.labelled import Column, Weights
 from mofn.engine.data.names import output_names
 from mofn.engine.data.rows import Gaps, Rows
-from mofn.engine.measures.answers import labelled_for
-from mofn.engine.measures.fidelity import fidelity, model_answers, model_like, rows_like
+from mofn.engine.learning.certificate import Certificate, guarantee, rule_for
+from mofn.engine.measures.answers import UNLABELLED, Conclusion, input_columns, labelled_for
+from mofn.engine.measures.fidelity import agreement_with, model_answers, model_like, rows_like
+from mofn.engine.measures.intervals import Sampling, as_fields
 from mofn.engine.measures.per_rule import against_units, rule_table
+from mofn.engine.measures.thresholds import check_share
 from mofn.engine.models.sources import open_source
+from mofn.engine.numeric import Flags
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, check_whole, listed
+from mofn.kb.errors import MofnError, check_whole, listed, quoted
 from mofn.kb.files import StrPath
 from mofn.kb.score import Score
 from mofn.rows import opened
@@ -31,6 +39,8 @@ def score(
     gaps: Gaps = "auto",
     measures: bool = False,
     scale: float | None = None,
+    by: Column | None = None,
+    groups: Column | None = None,
     seed: int = 0,
 ) -> Score:
     """Measure a base on rows: its quality if they have labels, its fidelity if it has a network.
@@ -48,6 +58,8 @@ def score(
         gaps: how to read blank cells, as for `infer_table`.
         measures: whether to add each rule's probability and margins to `rules`.
         scale: what to divide the network's inputs by, as for `extract`.
+        by: a column, for whose every value the figures are given too.
+        groups: a column. The intervals allow for the likeness of rows that share a value.
         seed: for the sampling that `measures` needs.
 
     Returns:
@@ -64,17 +76,16 @@ def score(
     """
     check_whole(seed, "seed", 0)
     rows = opened(rows, target, kb)
-    given, labels = labelled_for(kb, rows, target, sample_weight, needed=network is None)
-    rows, weights, theirs = given.rows, given.weights, {}
+    given, labels = labelled_for(
+        kb, rows, target, sample_weight, needed=network is None, groups=groups, by=by
+    )
+    rows, weights, units, theirs = given.rows, given.weights, given.splitter.groups, {}
     found = Score(len(weights), 0, kb.literal_count, rules=rule_table(kb, {}, {}))
     if network is not None:
         model = model_like(kb, open_source(network), rows, preprocess, classes, scale)
         rows = rows_like(kb, model, rows, scaled=scale is not None)
         found, theirs = against_units(found, kb, model, measures, seed), model_answers(kb, model)
-        if theirs:
-            graded, hard = (fidelity(kb, rows, theirs, hard=h, gaps=gaps) for h in (False, True))
-            found = replace(found, fidelity=graded, hard_fidelity=hard)
-        elif not len(found.layers):
+        if not theirs and not len(found.layers):
             raise MofnError(
                 f"No rule is named after a unit of the network ({listed(model.classes, 3)}) "
                 "or gives its classes, so there is nothing to compare."
@@ -88,10 +99,99 @@ def score(
             f"There is nothing to score against: no column is named {listed(output_names(kb), 3)}. "
             "Name the column of labels as the target, or give a network."
         )
-    if labels is None:
-        return found
-    if (own := theirs.get(labels.conclusion.name)) is not None:
-        found = replace(found, network_accuracy=labels.accuracy(own, weights))
-    measured = vars(labels.results(rows, weights, gaps).score(kb.literal_count))
-    unknown = {name: measured[name] for name, figure in vars(found).items() if figure is None}
-    return replace(found, labelled=int(labels.known.sum()), **unknown)
+    agreement = agreement_with(kb, rows, theirs, gaps) if theirs else None
+    results, counted = None, np.empty(0, np.intp)
+    if labels is not None:
+        counted = np.flatnonzero(labels.known & (weights > 0))
+        own = theirs.get(labels.conclusion.name)
+        results = labels.results(rows, weights, gaps, groups=units, theirs=own)
+        if (copies := given.copies()) is not None:
+            counts = np.bincount(copies, minlength=len(weights))[counted]
+            results = replace(results, weights=results.weights / counts)
+            results, counted = (
+                results.take(np.arange(len(counts)).repeat(counts)),
+                counted.repeat(counts),
+            )
+
+    def measured(which: Flags) -> Score:
+        own = Score(0, 0, kb.literal_count)
+        if results is not None and which[counted].any():
+            own = results.take(which[counted]).score(kb.literal_count)
+        if agreement is not None:
+            sampling = Sampling(np.ones(which.sum()), None if units is None else units[which])
+            fields = as_fields(agreement.take(which).estimates(sampling))
+            own = replace(own, **fields | {"intervals": own.intervals | fields["intervals"]})
+        labelled = 0 if labels is None else int(labels.known[which].sum())
+        return replace(own, rows=int(which.sum()), labelled=labelled)
+
+    return replace(
+        measured(np.ones(len(weights), bool)),
+        layers=found.layers,
+        rules=found.rules,
+        by={value: measured(which) for value, which in given.subgroups()},
+        drift=drift(kb, rows, weights, gaps),
+    )
+
+
+def certify(
+    kb: KnowledgeBase,
+    rows: Rows | StrPath,
+    network: object = None,
+    target: Column | None = None,
+    agreement: float = 0.99,
+    level: float = 0.95,
+    *,
+    preprocess: object = None,
+    classes: Iterable[object] | None = None,
+    gaps: Gaps = "auto",
+    scale: float | None = None,
+) -> Certificate:
+    """Find the confidence from which the rules agree with their model, or with the labels.
+
+    The guarantee holds for any number of rows. It assumes that they are independent, that the fit
+    never saw them, and that later rows are like them.
+
+    Args:
+        kb, rows, network, target: as for `score`. With a network, the labels play no part.
+        agreement: how often the decisions from that confidence up must agree.
+        level: the probability with which that must hold.
+        preprocess, classes, gaps, scale: as for `score`.
+
+    Returns:
+        A `Certificate`, whose `min_confidence` is for `decide`.
+
+    Raises:
+        MofnError: there are neither labels nor a network, or they are no classes of the base.
+
+    Example:
+        >>> import mofn
+        >>> rows = {"a": [1, 1, 0] * 200, "b": [1, 0, 0] * 200, "y": [1, 1, 0, 1, 0, 0] * 100}
+        >>> found = certify(mofn.loads("2: y <-> 2 of {2*a, 2*b}"), rows)
+        >>> found.min_confidence, round(found.coverage, 2)
+        (0.95, 0.67)
+    """
+    check_share(agreement, "agreement")
+    check_share(level, "level")
+    given, labels = labelled_for(kb, opened(rows, target, kb), target, needed=network is None)
+    rows, conclusion = given.rows, labels.conclusion if labels else Conclusion.like(kb, None)
+    theirs = labels.codes if labels and labels.are_values else None
+    if network is not None:
+        model = model_like(kb, open_source(network), rows, preprocess, classes, scale)
+        rows = rows_like(kb, model, rows, scaled=scale is not None)
+        theirs = model_answers(kb, model).get(conclusion.name)
+    if theirs is None or theirs.dtype.kind == "f":
+        raise MofnError(
+            f"certify needs the classes of {quoted(conclusion.name)} to agree with: name their "
+            "column as the target, or give a classifier as the network."
+        )
+    (chances, ours), known = conclusion.answers(rows, gaps=gaps), theirs != UNLABELLED
+    confidences, differs = chances[np.arange(len(ours)), ours.clip(0)], ours != theirs
+    names = np.array([*conclusion.output.values, "something else"])[theirs.clip(-1)]
+    by_class = pd.DataFrame({"rows": 1, "differ": differs[known]}).groupby(names[known]).sum()
+
+    def differences() -> KnowledgeBase | None:
+        return rule_for(differs[known], input_columns(kb, rows)[known])
+
+    found = guarantee(confidences[known], differs[known], agreement, level)
+    against = "labels" if network is None else "network"
+    return Certificate(*found, agreement, level, int(known.sum()), against, by_class, differences)

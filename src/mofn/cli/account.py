@@ -1,4 +1,4 @@
-"""How `train` and `learn` say what they made of a table's columns."""
+"""How the commands say what they made of a table's columns, and give figures as JSON."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from collections import Counter
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mofn.cli.output import escape_controls, note, print_table
 from mofn.kb.errors import counted
+from mofn.kb.score import Score
 from mofn.kb.spelling import spell_number, spell_value
 from mofn.kb.variables import Category, Number, Output, Variable, YesNo
 
@@ -46,7 +49,7 @@ def describe(examples: Examples) -> None:
     if len(examples.columns) > _MOST_LISTED:
         totals = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
         note(f"  In all: {totals}. --json lists every column.")
-    if any(reading.is_guess for reading in examples.columns):
+    if any(reading.is_guess for reading in examples.columns) or (task and task.numbers is not None):
         note("To read a column another way, use --categories, --numbers or --ignore.")
     if (task and task.remark) or any(reading.is_respelled for reading in examples.columns):
         note("To take a column's values exactly as they are written, name it in --categories.")
@@ -54,6 +57,7 @@ def describe(examples: Examples) -> None:
 
 def as_json(examples: Examples) -> dict[str, Any]:
     """The same account, for programs."""
+    task = examples.task
     columns = [
         {
             "name": reading.column,
@@ -66,8 +70,8 @@ def as_json(examples: Examples) -> dict[str, Any]:
         for reading in examples.columns
     ]
     return {
-        "target": examples.task and examples.task.output.name,
-        "classes": examples.task and examples.task.output.values,
+        "target": task and task.output.name,
+        "classes": task.output.values if task and task.numbers is None else None,
         "rows": {"learnt_from": len(examples.training), "set_aside": len(examples.aside)},
         "columns": columns,
     }
@@ -75,22 +79,26 @@ def as_json(examples: Examples) -> dict[str, Any]:
 
 def measures_json(found: Evaluation) -> dict[str, Any]:
     """The accuracies side by side, and all the figures of the rules, network and baseline."""
-    figures, baseline = found.figures, found.figures.baseline
-    assert baseline is not None
-    own = dict.fromkeys(("rules", "network")) | {
-        title: {name: getattr(score, name) for name in vars(baseline)}
-        for title, score in {**found.scores, "baseline": baseline}.items()
-    }
+    figures = score_json(found.figures)
+    own = {title: score_json(score) for title, score in found.scores.items()}
+    rules, baseline = own.get("rules", {}), figures["baseline"]
     return {
-        "commonest_class": baseline.accuracy,
-        "network_accuracy": found.scores["network"].accuracy,
-        "accuracy": own["rules"] and figures.accuracy,
-        "hard_accuracy": figures.hard_accuracy,
-        "rows": figures.rows,
-        "fidelity": figures.fidelity,
-        **{name: getattr(found, name) for name in ("set_aside", "weighted", "never_given")},
-        **own,
+        "commonest_class": baseline and baseline["accuracy"],
+        "network_accuracy": own["network"]["accuracy"],
+        **{name: rules.get(name) for name in ("accuracy", "hard_accuracy", "fidelity")},
+        **{name: figures[name] for name in ("rows", "intervals", "baseline")},
+        **{n: getattr(found, n) for n in ("set_aside", "weighted", "never_given", "chosen")},
+        **{title: own.get(title) for title in ("rules", "network")},
     }
+
+
+def score_json(score: Score) -> dict[str, Any]:
+    """A score for JSON, which has no NaN and no infinity."""
+    fields: dict[str, Any] = vars(score) | {"baseline": score.baseline and vars(score.baseline)}
+    for name in ("layers", "rules", "thresholds"):
+        finite = (table := fields[name]).notna() & ~table.isin([np.inf, -np.inf])
+        fields[name] = table.astype(object).where(finite, None).to_dict("records")
+    return fields | {"by": {str(value): score_json(own) for value, own in score.by.items()}}
 
 
 def _kind(variable: Variable | None) -> str:
@@ -114,8 +122,11 @@ def _values(variable: Variable | None) -> str:
 
 
 def _classes(task: Task) -> str:
+    if task.numbers is not None:
+        return f"a measurement, from {np.nanmin(task.numbers):g} to {np.nanmax(task.numbers):g}"
     values, counts = task.output.values, Counter(task.labels.tolist())
-    return _abridged([f"{spell_value(value)} ({counts[i]:,})" for i, value in enumerate(values)])
+    listing = _abridged([f"{spell_value(value)} ({counts[i]:,})" for i, value in enumerate(values)])
+    return f"in order: {listing}" if task.output.ordered else listing
 
 
 def _abridged(items: list[str]) -> str:

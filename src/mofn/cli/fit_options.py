@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mofn.engine.data.rows import Rows
     from mofn.engine.models.sources import Source
 
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _LIMIT = click.IntRange(min=1)
 _COLUMN_FLAGS = {
     "categories": "Columns to read as categories whatever they hold, with commas; or all.",
@@ -83,6 +84,42 @@ profiles_option = click.option(
     metavar="N",
     callback=_profiles,
     help="How many profiles let one input inform another; 0 for none.",
+)
+labels_option = click.option(
+    "--target", metavar="COLUMN", help="The labels; by default, the output's column."
+)
+groups_option = click.option(
+    "--groups", metavar="COLUMN", help="Rows that share a value, such as a patient's, go together."
+)
+ordered_option = click.option(
+    "--ordered",
+    is_flag=False,
+    flag_value="",
+    metavar="[LOW,...,HIGH]",
+    callback=lambda _context, _parameter, text: None if text is None else text or True,
+    help="The target's values are in order: as listed or, with no list, in their own.",
+)
+measuring_options = stacked(
+    groups_option,
+    click.option("--time", metavar="COLUMN", help="Set the latest rows aside, by this column."),
+    click.option(
+        "--validation", metavar="TABLE", help="Measure on this table, and not on a share."
+    ),
+    click.option(
+        "--threshold", type=SHARE, metavar="P", help="Decide for the positive class from here up."
+    ),
+    click.option(
+        "--sensitivity",
+        type=click.FloatRange(0, 1, min_open=True),
+        metavar="SHARE",
+        help="Decide at the highest threshold that finds this share of the positive class.",
+    ),
+)
+folds_option = click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="N",
+    help="Measure by cross-validation, and learn the saved rules from all the rows.",
 )
 extraction_options = stacked(
     click.option(

@@ -38,12 +38,15 @@ _MOST_SHOWN_LITERALS = 120
 @click.option(
     "--freeze", is_flag=True, help="Keep the theory's concepts; only the target's rule may change."
 )
+@flags.ordered_option
+@flags.measuring_options
+@flags.folds_option
 @flags.training_options
 def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     """Learn rules that predict a column of a table.
 
-    TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The rules are measured on rows
-    that are set aside before anything is learnt.
+    TABLE is CSV, TSV, xlsx, Parquet, ARFF, JSON, SAS, Stata or SPSS. The rules are measured on
+    rows that are set aside before anything is learnt.
 
     \b
     mofn learn votes.csv --target party -o votes.rules
@@ -54,10 +57,17 @@ def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     describe = None if as_json else account.describe
     learnt, examples = run_learning(describe=describe, progress=True, **options)
     report = learnt.report
+    assert report.evaluation is not None
+    figures = report.evaluation.figures
+    size = {
+        "literals": figures.literals,
+        "log_loss": figures.log_loss,
+        "agreement": figures.accuracy,
+    }
     details = account.as_json(examples) | {
         "changes": learnt.changes,
-        "measures": report.evaluation and account.measures_json(report.evaluation),
-        "sizes": [size._asdict() for size in report.sizes],
+        "measures": account.measures_json(report.evaluation),
+        "sizes": [size],
         "leaks": [leak._asdict() for leak in report.leaks],
     }
     _deliver(learnt.kb, output, details if as_json else None, learnt.changes)
@@ -76,7 +86,8 @@ def _deliver(
     if details is not None:
         size = {"rules": len(kb), "literals": kb.literal_count, "profiles": len(kb.profiles)}
         text = {"text": mofn.dumps(kb)} if output is None else {"file": output}
-        print_json({**size, **details, "summary": summary, **text})
+        figures = kb.figures and account.score_json(kb.figures)
+        print_json({**size, **details, "summary": summary, "figures": figures, **text})
     elif output is None:
         click.echo(mofn.dumps(kb), nl=False)
     else:
@@ -102,7 +113,7 @@ def _deliver(
 )
 @click.option(
     "--sparsity",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=flags.SHARE,
     metavar="SHARE",
     help="The share of rows on which a hidden unit should fire.",
 )
@@ -117,22 +128,22 @@ def _deliver(
 def train_command(output: str, as_json: bool, **options: Any) -> None:
     """Train a network on a table.
 
-    TABLE is CSV, TSV, xlsx, Parquet, ARFF or JSON. The network file keeps how each column was
-    read, so the rules that `mofn extract` makes from it take raw rows.
+    TABLE is CSV, TSV, xlsx, Parquet, ARFF, JSON, SAS, Stata or SPSS. The network file keeps how
+    each column was read, so the rules that `mofn extract` makes from it take raw rows.
 
     \b
     mofn train votes.csv --target party -o votes.npz
     mofn extract votes.npz --data votes.csv -o votes.rules
     mofn train baskets.csv -o themes.npz
     """
-    from mofn.engine.learning.evaluation import evaluate
+    from mofn.engine.learning.evaluation import evaluate_network
     from mofn.learning import run_training
 
     describe = None if as_json else account.describe
     network, examples = run_training(describe=describe, progress=True, **options)
     mofn.save_network(network, output)
     sizes = [len(network.input_names), *(layer.size for layer in network.layers)]
-    found = evaluate(examples, network) if examples.task else None
+    found = evaluate_network(examples, network) if examples.task else None
     if as_json:
         print_json(
             account.as_json(examples)
@@ -179,8 +190,9 @@ def extract_command(
     """Turn a trained model into rules.
 
     NETWORK is any ONNX classifier, an .npz from `mofn train`, a safetensors, Keras or MATLAB file,
-    or a folder of .npy files. Give --data if you can: it sets the priors, and the rules are fitted
-    to rows like those. Without it a dense network's are fitted to random rows.
+    a folder of .npy files, or an XGBoost or LightGBM model file. Give --data if you can: it sets
+    the priors, and the rules are fitted to rows like those. Without it a dense network's are
+    fitted to random rows.
 
     \b
     mofn extract net.npz --data votes.csv --max-literals 20 -o votes.rules
@@ -198,12 +210,14 @@ def extract_command(
 @click.command()
 @rules_argument
 @click.argument("table")
-@click.option("--target", metavar="COLUMN", help="The labels; by default, the output's column.")
+@flags.labels_option
 @output_option("The rule file; without it, print the rules.")
 @flags.sample_weight_option
 @flags.class_weight_option
 @blanks_option
 @flags.profiles_option
+@flags.measuring_options
+@flags.folds_option
 @seed_option
 @json_option
 @table_options
@@ -226,5 +240,6 @@ def refit_command(
     """
     from mofn.rows import opened
 
+    options["validation"] = opened(options["validation"], target, kb, **reading)
     kb = mofn.refit(kb, opened(table, target, kb, **reading), target, **options)
     _deliver(kb, output, {} if as_json else None)

@@ -5,7 +5,13 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from mofn.engine.measures.quality import quality
+import mofn
+from mofn.engine.measures.quality import Results
+
+
+def quality(chances, labels, weights, classes, **options):
+    output = mofn.Output("y", list(classes))
+    return Results(output, labels, weights, chances, chances.argmax(axis=1), **options).score(0)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -1,0 +1,103 @@
+"""Which rows the rules are learnt from, and on which they are measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from mofn.engine.data.labelled import Labelled
+from mofn.engine.data.rows import Rows
+from mofn.engine.data.splits import Parts, Splitter, patterns, repeat_by_chance
+from mofn.engine.measures.thresholds import check_decision
+from mofn.engine.numeric import Indices
+from mofn.kb.errors import MofnError, check_whole, quoted
+
+HOLDOUT = 0.2
+FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they would tell
+_FOLDS = 5  # for a sensitivity, which needs rows that the rules were not fitted to
+_FEW_COPIES = 0.01  # of the rows; they cannot move a figure
+_KEPT = {
+    "groups": "Rows with the same {} were kept on one side.",
+    "time": "The rows were measured by rules learnt from earlier ones, by {}.",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The keywords of `learn` that say how to measure the rules and where they decide, checked."""
+
+    holdout: float | None = None
+    validation: Rows | None = None
+    folds: int | None = None
+    threshold: float | None = None
+    sensitivity: float | None = None
+
+    def __post_init__(self) -> None:
+        share = 0 if self.holdout is None else self.holdout
+        if not isinstance(share, Real) or not 0 <= float(share) < 1:
+            raise MofnError(f"holdout must be a share from 0 to below 1, not {quoted(share)}.")
+        if self.folds is not None:
+            check_whole(self.folds, "folds", 2)
+        if bool(share) + (self.validation is not None) + bool(self.folds) > 1:
+            raise MofnError("holdout, validation and folds each say what to measure on; give one.")
+        check_decision(self.threshold, self.sensitivity)
+
+    def divide(self, given: Labelled, labels: Indices, inputs: pd.DataFrame, seed: int) -> Division:
+        """Divide rows of which the rules can see these `inputs`."""
+        splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
+        share, folds = self._sizes(count if splitter.times is None else FEWEST_ROWS)
+        remarks = [
+            _KEPT[option].format(quoted(given.named[option].name or option))
+            for option in _KEPT
+            if option in given.named and (share or folds)
+        ]
+        if (share or folds) and splitter.units is None and inputs.shape[1]:
+            distinct = int((copies := patterns(inputs)).max()) + 1
+            if distinct < (1 - _FEW_COPIES) * len(copies) and not repeat_by_chance(inputs, labels):
+                share, folds = self._sizes(min(count, distinct))
+                splitter = Splitter(copies) if share or folds else splitter
+                fate = "were kept on one side with it" if share or folds else "add no evidence"
+                remarks.append(f"{len(copies) - distinct:,} rows repeat another, and {fate}.")
+        training, aside = splitter.set_aside(labels, share, rng)
+        parts = splitter.folds(labels, folds, rng) if folds else []
+        if (folds and not parts) or (share and splitter.units is not None and not len(aside)):
+            raise MofnError("The rows are all of one group or time, so none can be set aside.")
+        given, validation = replace(given, splitter=splitter), None
+        if self.validation is not None:
+            validation = given.alike(self.validation, str(given.label_column.name)).written_out()
+        return Division(self, given, training, aside, parts, validation, tuple(remarks))
+
+    def _sizes(self, rows: int) -> tuple[float, int]:
+        """The share to set aside, and the number of folds."""
+        if self.validation is not None or self.folds:
+            return 0, self.folds or 0
+        share = HOLDOUT * (rows >= FEWEST_ROWS) if self.holdout is None else float(self.holdout)
+        return share, _FOLDS if self.sensitivity and not share else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Division:
+    """The rows to learn from; and to measure on, those `aside`, `folds` or a `validation` table."""
+
+    plan: Plan
+    given: Labelled
+    training: Indices
+    aside: Indices
+    folds: list[Parts]
+    validation: Labelled | None
+    remarks: tuple[str, ...]
+
+    @property
+    def has_unseen(self) -> bool:
+        return bool(len(self.aside) or self.folds or self.validation)
+
+    @property
+    def measured_on(self) -> str:
+        if self.folds:
+            return f"rows of {len(self.folds)} folds, each by rules that were learnt without it"
+        if self.validation:
+            return "rows of the validation table"
+        return "rows set aside" if len(self.aside) else "training rows (optimistic)"

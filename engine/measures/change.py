@@ -1,0 +1,84 @@
+"""What a new version of a base changes on some rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mofn.engine.data.labelled import Column
+from mofn.engine.data.names import output_names
+from mofn.engine.data.rows import Rows
+from mofn.engine.measures.answers import Conclusion, labelled_for
+from mofn.engine.measures.intervals import Sampling
+from mofn.engine.measures.quality import losses
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import MofnError
+
+_MOST_MOVES = 10
+
+
+class Change(NamedTuple):
+    """How the decisions differ and, if the rows have classes as labels, how the log-loss does.
+
+    Attributes:
+        changed: the share of the rows on which some decision differs.
+        moves: on how many rows each old decision became each new one, the commonest first.
+        log_loss_change, interval: the second's less the first's, and its paired 95% interval.
+    """
+
+    rows: int
+    changed: float
+    moves: dict[tuple[str, str], int]
+    log_loss_change: float | None = None
+    interval: tuple[float, float] | None = None
+
+    def lines(self) -> Iterator[str]:
+        count = round(self.changed * self.rows)
+        yield f"The decision changes on {count:,} of {self.rows:,} rows ({self.changed:.1%})."
+        for (old, new), rows in list(self.moves.items())[:_MOST_MOVES]:
+            yield f"  {old} to {new}: {rows:,}"
+        if self.interval:
+            low, high = self.interval
+            verdict = (
+                "better" if high < 0 else "worse" if low > 0 else "not clearly better or worse"
+            )
+            yield (
+                f"The second is {verdict}: the log-loss changes by {self.log_loss_change:+.4f} "
+                f"(95% interval {low:+.4f} to {high:+.4f})."
+            )
+
+
+def changes(
+    first: KnowledgeBase, second: KnowledgeBase, rows: Rows, target: Column | None = None
+) -> Change:
+    """Compare the conclusion that has labels or, without any, all that both bases have."""
+    given, labels = labelled_for(first, rows, target, needed=False)
+    names = [name for name in output_names(first) if name in output_names(second)]
+    pairs = [(Conclusion(first, name), Conclusion(second, name)) for name in names]
+    if labels is not None or not names:
+        own = labels.conclusion if labels else Conclusion.like(first, None)
+        pairs = [(own, Conclusion.like(second, own.name))]
+    if not len(given.weights):
+        raise MofnError("There are no rows.")
+    differs, moves = np.zeros(len(given.weights), bool), Counter[tuple[str, str]]()
+    for pair in pairs:
+        answers = [own.answers(given.rows) for own in pair]
+        prefix = f"{pair[0].name}=" if len(pairs) > 1 else ""
+        old, new = (
+            np.array([prefix + value for value in (*own.output.values, "?")])[codes.clip(-1)]
+            for own, (_, codes) in zip(pair, answers, strict=True)
+        )
+        differs |= old != new
+        moves.update(zip(old[old != new].tolist(), new[old != new].tolist(), strict=True))
+    found = Change(len(differs), float(differs.mean()), dict(moves.most_common()))
+    if labels is None:
+        return found
+    both = [own.labels(given.label_column) for own in pairs[0]]
+    if not all(own.are_values for own in both):
+        return found
+    before, after = (losses(x, own.codes) for own, (x, _) in zip(both, answers, strict=True))
+    change, low, high = Sampling(given.weights[labels.known]).mean((after - before)[labels.known])
+    return found._replace(log_loss_change=change, interval=(low, high) if high < np.inf else None)
