@@ -18,13 +18,13 @@ from mofn.engine.data.declarations import declare
 from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.rows import Rows, as_table
-from mofn.engine.models.outputs import NUMBER, Outputs, as_columns, matched, read_outputs
+from mofn.engine.models.outputs import NUMBER, Outputs, matched, read_outputs
 from mofn.engine.models.preprocessing import as_function, is_scaling, own_rows, past_gaps, scaler
 from mofn.engine.models.sources import Source, column_names
 from mofn.engine.networks.inputs import flat, named_by, network_inputs, shaped_like
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import checked
-from mofn.engine.networks.running import calling
+from mofn.engine.networks.running import as_columns, calling
 from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import AnyArray, Floats, Indices
 from mofn.kb.errors import MofnError, MofnWarning, listed

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.columns import cell_text
+from mofn.engine.networks.running import as_columns
 from mofn.engine.numeric import AnyArray, Floats, Indices, roundest
 from mofn.kb.errors import MofnError, listed
 
@@ -155,16 +156,6 @@ def matched(
     if threshold is None or not low < threshold <= high:
         threshold = roundest(low, high) if low < high else None
     return replace(reading, threshold=threshold)
-
-
-def as_columns(outputs: AnyArray) -> AnyArray:
-    """The outputs with the shape (rows, columns)."""
-    if sum(length > 1 for length in outputs.shape[1:]) > 1:
-        raise MofnError(
-            f"The model gives outputs of shape {outputs.shape[1:]} for each row, so it has several "
-            "heads. Pass a function that calls it and returns the one to explain."
-        )
-    return outputs.reshape(len(outputs), -1)
 
 
 def _chances(scores: Floats) -> Floats:

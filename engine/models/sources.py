@@ -23,12 +23,11 @@ from mofn.engine.networks.readers.chain import OneOutputWarning, RegressionError
 from mofn.engine.networks.readers.keras import is_regression_loss
 from mofn.engine.networks.running import (
     OnnxModel,
-    as_output,
     comes_from,
-    evaluating,
     is_keras,
     is_torch,
     run_keras,
+    run_method,
     run_torch,
 )
 from mofn.engine.networks.units import unit_inputs
@@ -121,7 +120,7 @@ def open_source(model: Any) -> Source:
         owner = getattr(model, "__self__", None)
         if owner is not None and getattr(model, "__name__", "") == "predict":
             return replace(_from_estimator(owner, "predict"), network=None)
-        return Source(partial(_call, owner, model), is_neural=False)
+        return Source(partial(run_method, owner, model), is_neural=False)
     raise MofnError(
         f"Expected a model, not the type {type(model).__name__}. Pass anything with predict_proba, "
         "a PyTorch or Keras model, a function from rows to probabilities, a Network, or a path."
@@ -229,7 +228,7 @@ def _from_estimator(model: Any, method: str) -> Source:
     from sklearn.base import is_regressor
 
     def caller(name: str) -> Callable[[Any], AnyArray]:
-        return lambda rows: _call(model, getattr(model, name), as_fitted(model, rows))
+        return lambda rows: run_method(model, getattr(model, name), as_fitted(model, rows))
 
     objective, classes = boosters.objective(model), getattr(model, "classes_", None)
     is_one_list = classes is not None and np.ndim(classes[0]) == 0
@@ -249,17 +248,3 @@ def _from_estimator(model: Any, method: str) -> Source:
         or (hasattr(model, "__sklearn_tags__") and is_regressor(model)),
         is_neural=type(model).__name__ in ("MLPClassifier", "MLPRegressor"),
     )
-
-
-def _call(owner: object, method: Callable[[Any], Any], rows: Any) -> AnyArray:
-    with evaluating(owner):
-        output = method(rows)
-    # scikit-learn gives a multi-label model's probabilities as one array for each label.
-    if not (isinstance(output, list) and output and np.ndim(output[0]) == 2):
-        return as_output(output.toarray() if hasattr(output, "toarray") else output)
-    if any(part.shape[1] != 2 for part in output):
-        raise MofnError(
-            f"The model has {len(output)} outputs, not all of them yes or no. Pass a function "
-            "that returns one, such as `lambda rows: model.predict_proba(rows)[0]`."
-        )
-    return np.column_stack([part[:, 1] for part in output])

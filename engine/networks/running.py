@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from mofn.engine.networks.arrays import decoding, library
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, listed, quoted
 
+_ONE_OUTPUT = "Pass a function that calls it and returns the one to explain."
 _ONNX_TYPES = {"float": "float32", "double": "float64", "string": "object"}
 
 
@@ -92,19 +93,37 @@ def run_keras(model: Any, inputs: Any) -> AnyArray:
     return as_output(model.predict_on_batch(list(inputs) if isinstance(inputs, tuple) else inputs))
 
 
+def run_method(owner: object, method: Callable[[Any], Any], rows: Any) -> AnyArray:
+    """What any function or method gives, with the modules of its `owner` in evaluation mode."""
+    with evaluating(owner):
+        output = method(rows)
+    # scikit-learn gives a multi-label model's probabilities as one array for each label.
+    is_list = isinstance(output, list) and hasattr(owner, "predict_proba")
+    if is_list and all(np.shape(part)[1:] == (2,) for part in output):
+        return np.column_stack([part[:, 1] for part in output])
+    return as_output(output)
+
+
 def as_output(output: Any) -> AnyArray:
     """A model's one output as an array, be it a tensor or an object with `logits`."""
     output = getattr(output, "logits", output)
-    if isinstance(output, tuple | Mapping) or (
-        isinstance(output, list) and output and np.ndim(output[0]) > 1
-    ):
+    is_list = isinstance(output, list) and output and np.ndim(output[0]) > 1
+    if is_list or isinstance(output, tuple | Mapping):
         if len(output) != 1:
-            raise MofnError(
-                f"The model has {len(output)} outputs. Pass a function that calls it and returns "
-                "the one to explain."
-            )
+            raise MofnError(f"The model has {len(output)} outputs. {_ONE_OUTPUT}")
         (output,) = output.values() if isinstance(output, Mapping) else output
+    output = output.toarray() if hasattr(output, "toarray") else output
     return np.asarray(output.detach().cpu().double() if hasattr(output, "detach") else output)
+
+
+def as_columns(outputs: AnyArray) -> AnyArray:
+    """The outputs with the shape (rows, columns)."""
+    if sum(length > 1 for length in outputs.shape[1:]) > 1:
+        raise MofnError(
+            f"The model gives outputs of shape {outputs.shape[1:]} for each row, so it has several "
+            f"heads. {_ONE_OUTPUT}"
+        )
+    return outputs.reshape(len(outputs), -1)
 
 
 class OnnxModel:
