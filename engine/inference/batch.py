@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 
 from mofn.engine.data.names import derived_names, output_names, resolve, resolve_atoms
 from mofn.engine.data.priors import NoProfileFitsError
-from mofn.engine.data.rows import Gaps, Rows, Undeclared, as_table, warn_of_undeclared
+from mofn.engine.data.rows import Gaps, Rows, Undeclared, warn_of_undeclared
 from mofn.engine.inference.forward import fast
 from mofn.engine.inference.forward.propagation import dln_inputs
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.query import Router
+from mofn.engine.inference.query import Router, choices
 from mofn.engine.inference.row_evidence import RowEvidence
-from mofn.engine.numeric import Array, Indices
+from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, checked_base
-from mofn.kb.decisions import chosen
 from mofn.kb.errors import ImpossibleEvidenceError, MofnError, MofnWarning, quoted
 from mofn.kb.variables import Output
 
@@ -136,11 +135,6 @@ def conclusions(kb: KnowledgeBase, target: str | None) -> list[str]:
     return names
 
 
-def choices(kb: KnowledgeBase, name: str, confidences: Array) -> Indices:
-    """The index of each row's decision, from the confidences (atoms, rows) of an output or head."""
-    return chosen(kb, name, confidences if name in kb.variables else confidences[0])
-
-
 def values_of(kb: KnowledgeBase, name: str) -> NDArray[Any]:
     """What can be decided for an output or a head."""
     if not isinstance(output := kb.variables.get(name), Output):
@@ -164,19 +158,15 @@ def infer_rows(
     Unless `strict`, a row that breaks a `require` gets NaN rather than an error.
     """
     keys = checked_base(kb).outputs if atoms is None else resolve_atoms(kb, atoms)
-    kb, table = options.reading(kb), as_table(rows)
-    evidence = RowEvidence(
-        kb, rows if table is None else table, resolve_atoms(kb, given), undeclared, gaps
-    )
-    run = _TableRun(Router(kb, keys, options), evidence, strict)
+    kb = options.reading(kb)
+    evidence = RowEvidence(kb, rows, resolve_atoms(kb, given), undeclared, gaps)
+    run = TableRun(Router(kb, keys, options), evidence, strict)
     result = pd.DataFrame(run.confidences.T, columns=list(keys), index=evidence.index, copy=False)
     result.attrs.update(run.attrs)
-    if not run.attrs.get("converged", True):
-        warnings.warn(f"Sampling {run.attrs['note']}.", MofnWarning, stacklevel=3)
     return result
 
 
-class _TableRun:
+class TableRun:
     """The `confidences` (nodes, rows) of a table, and in `attrs` how they were obtained."""
 
     def __init__(self, router: Router, evidence: RowEvidence, strict: bool = True) -> None:
@@ -191,6 +181,8 @@ class _TableRun:
         for rows in self._propagate() if runs_forward else [slice(0, len(evidence))]:
             for row in range(rows.start, rows.stop):
                 self.confidences[:, row] = self._answer(row)
+        if not self.attrs.get("converged", True):
+            warnings.warn(f"Sampling {self.attrs['note']}.", MofnWarning, stacklevel=4)
 
     def _propagate(self) -> list[slice]:
         """Fill in the confidences, and return the chunks of rows that need more than a pass."""

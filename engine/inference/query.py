@@ -20,11 +20,12 @@ from mofn.engine.inference.forward.mixing import MixedPropagation
 from mofn.engine.inference.forward.plan import Plan, planner
 from mofn.engine.inference.forward.propagation import check_dln, dln_inputs
 from mofn.engine.inference.options import PROPAGATING, Options
-from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.response import Numbers, is_fraction
 from mofn.engine.inference.result import Inference, by_key
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Flags, Indices
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.circuit import circuit_of
+from mofn.kb.decisions import chosen
 from mofn.kb.errors import LimitError, MofnError, MofnWarning
 from mofn.kb.formula import Formula
 
@@ -89,6 +90,11 @@ def warned(result: Inference) -> Inference:
     if not result.converged:
         warnings.warn(f"Sampling {result.note}.", MofnWarning, stacklevel=3)
     return result
+
+
+def choices(kb: KnowledgeBase, name: str, confidences: Array) -> Indices:
+    """The index of each row's decision, from the confidences (atoms, rows) of an output or head."""
+    return chosen(kb, name, confidences if name in kb.variables else confidences[0])
 
 
 class Forward(NamedTuple):
@@ -166,6 +172,12 @@ class Router:
             return None
         return found._replace(method="exact") if method == "exact" else found
 
+    def confidences(self, inputs: Numbers, table_rows: int = 0) -> Array:
+        """What `forward` finds, for a method that takes any pass."""
+        found = self.forward(inputs, table_rows=table_rows)
+        assert found
+        return found.confidences
+
     def _conditioned(self, inputs: Numbers, run: Callable[..., MixedPropagation]) -> Forward:
         """Exact for each node and row whose cutset is cheap, and `layered` for the rest."""
         parts = parts_of(self.kb)(tuple(self.nodes), self.options.hard)
@@ -206,6 +218,7 @@ class Router:
             note=run.note,
             scores=scores if method == "dln" else None,
             _is_exact_cheap=partial(self._is_exact_cheap, evidence),
+            _assumed=partial(self._assumed, evidence),
         )
 
     def condition(
@@ -216,12 +229,53 @@ class Router:
 
         options = options or self.options
         query = Conditioning(self.kb, self.circuit, self.nodes, evidence, options)
-        return query.run(self.keys, deadline or Deadline(options.time_limit))
+        found = query.run(self.keys, deadline or Deadline(options.time_limit))
+        return replace(found, _assumed=partial(self._assumed, evidence))
 
     def check_profiles(self, inputs: Numbers) -> None:
         """Refuse rows that no profile allows, even if the answer does not need the profiles."""
         if (mixture := mixture_of(self.kb)).widest_ratio == np.inf:
             mixture.posterior(inputs.astype(np.float64))
+
+    def assumptions(self, given: Array, inputs: Numbers, conditions: Iterable[int] = ()) -> Flags:
+        """The input nodes (row) that the answer rests on, though nobody gave their probability.
+
+        It rests on what can be reached from it through uncertain nodes, and on what constraints
+        and conditions tie to those.
+        """
+        circuit = self.circuit
+        tied = [*conditions, *circuit.requirements, *(node for _, node in circuit.preferences)]
+        # The priors of the inputs are no answer, unless they were asked for by name.
+        is_all = len(self.nodes) == len(circuit.nodes) > circuit.input_size
+        asked = self.nodes[circuit.input_size :] if is_all else self.nodes
+        below = Router(self.kb, (), Options(hard=self.options.hard))
+        below.circuit, below.nodes = circuit, circuit.cone([*asked, *tied])
+        is_open = np.zeros((circuit.size, inputs.shape[1]), bool)
+        is_open[below.nodes] = is_fraction(below.confidences(inputs))
+
+        def reached(nodes: list[int]) -> Flags:
+            found = np.zeros_like(is_open)
+            found[nodes] = is_open[nodes]
+            for gate in filter(None, map(circuit.gates.get, reversed(below.nodes))):
+                group = circuit.group_of.get(gate.node)
+                is_needed = found[group.nodes].any(axis=0) if group else found[gate.node]
+                found[gate.sources] |= is_needed & is_open[gate.sources]
+            return found
+
+        own, through_ties = reached([n for n in asked if n not in tied]), reached(tied)
+        own |= through_ties & (own & through_ties).any(axis=0)
+        names = set(self.kb.inputs_without_prior)
+        lacks = [[group.variable.name in names] for group in circuit.inputs for _ in group.nodes]
+        return np.asarray(
+            own[: circuit.input_size] & np.isnan(given) & np.array(lacks, bool).reshape(-1, 1)
+        )
+
+    def _assumed(self, evidence: Evidence) -> tuple[str, ...]:
+        if not self.kb.inputs_without_prior or self.options.method == "dln":
+            return ()
+        given, inputs = evidence.given[:, None], evidence.confidences[:, None]
+        nodes = np.flatnonzero(self.assumptions(given, inputs, evidence.conditions)).tolist()
+        return tuple(dict.fromkeys(self.circuit.group_of[node].variable.name for node in nodes))
 
     def _is_exact_cheap(self, evidence: Evidence) -> bool:
         """Find out by trying. Tables grow so fast that a hard query soon passes a small memory."""

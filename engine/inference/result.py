@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from mofn.engine.data.names import Names
 from mofn.engine.numeric import Array
 from mofn.kb.display import confidences_html
-from mofn.kb.errors import MofnError, quoted, suggestion
+from mofn.kb.errors import MofnError, listed, quoted, suggestion
 
 
 class _NoSuchAtomError(MofnError, KeyError):
@@ -37,6 +38,8 @@ class Inference(Mapping[str, float]):
         stderr: after `sample`, the standard error of each confidence; else None.
         converged: False if `sample` stopped short of its precision, or cannot vouch for it.
         scores: after `dln`, the raw score of each head; else None.
+        assumed: the unknown inputs on which the answer rests, and for which the base states no
+            prior. Their states count as equally likely.
         exact_is_cheap: whether the result is exact, or comes from a forward pass where
             `method="best"` would be exact within two seconds. The first look finds out by trying.
     """
@@ -50,6 +53,11 @@ class Inference(Mapping[str, float]):
     converged: bool = field(default=True, kw_only=True)
     scores: dict[str, float] | None = field(default=None, kw_only=True)
     _is_exact_cheap: Callable[[], bool] | bool = field(default=False, kw_only=True)
+    _assumed: Callable[[], tuple[str, ...]] = field(default=tuple, kw_only=True)
+
+    @cached_property
+    def assumed(self) -> tuple[str, ...]:
+        return self._assumed()
 
     @property
     def exact_is_cheap(self) -> bool:
@@ -59,7 +67,8 @@ class Inference(Mapping[str, float]):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no base, so it cannot find out later."""
-        return vars(self) | {"_is_exact_cheap": self._is_exact_cheap is True}
+        known = {"assumed": self.assumed, "_assumed": tuple}
+        return vars(self) | known | {"_is_exact_cheap": self._is_exact_cheap is True}
 
     def __getitem__(self, atom: Any) -> float:
         key = str(atom)
@@ -84,10 +93,14 @@ class Inference(Mapping[str, float]):
         """How the numbers were obtained, in a few words: `layered, exact`."""
         return how_obtained(self.method + ", read hard" * self.hard, self.note)
 
+    @property
+    def _caption(self) -> str:
+        return self.summary + f"; priors assumed for {listed(self.assumed)}" * bool(self.assumed)
+
     def __repr__(self) -> str:
         last = list(self._confidences.items())[-10:]
         pairs = ["..."] * (len(last) < len(self)) + [f"{key!r}: {p:.6g}" for key, p in last]
-        return f"<Inference {{{', '.join(pairs)}}} ({self.summary})>"
+        return f"<Inference {{{', '.join(pairs)}}} ({self._caption})>"
 
     def _repr_html_(self) -> str:
-        return confidences_html(self.summary, self._confidences, self.stderr)
+        return confidences_html(self._caption, self._confidences, self.stderr)

@@ -16,6 +16,7 @@ from mofn.engine.data.rows import (
     Gaps,
     Rows,
     Undeclared,
+    as_table,
     atom_matrix,
     check_range,
     gap_readings,
@@ -45,7 +46,7 @@ class RowEvidence:
         gaps: Gaps = "auto",
     ) -> None:
         self._kb, self._circuit, self._undeclared = kb, circuit_of(kb), undeclared
-        self._lock = Lock()
+        self._lock, rows = Lock(), rows if (table := as_table(rows)) is None else table
         self._nodes = np.array([self._circuit.nodes[atom] for atom in kb.inputs], dtype=np.intp)
         self._grouped = [g for g in self._circuit.inputs if g.variable.atoms != (g.variable.name,)]
         derived = [atom for atom in derived if self._circuit.nodes[atom] in self._circuit.gates]
@@ -139,6 +140,13 @@ def _distinct_columns(given: Array) -> tuple[Indices | slice, Indices | slice]:
     examples = np.empty(len(patterns), np.intp)
     examples[kinds] = np.arange(len(kinds))
     return examples, kinds
+
+
+def distinct_columns(given: Array, groups: Iterable[Group]) -> tuple[Indices, Indices]:
+    """A column to stand for each pattern of these inputs, taking all fractions for unknown."""
+    digits = ((given[node] == 1) + 2 * (given[node] == 0) for g in groups for node in g.nodes)
+    kinds = _groups(digits, given.shape[1])
+    return _firsts(kinds), kinds
 
 
 def _with_an_input(kb: KnowledgeBase, table: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mofn.engine.data.cells import as_number, atom_values, one_or_several
+from mofn.engine.data.cells import as_number, atom_values, one_or_several, read_cell
 from mofn.engine.data.names import resolve, resolve_atoms
 from mofn.engine.queries.question import Question
 from mofn.engine.solver.facts import open_states
@@ -72,7 +72,12 @@ class Permissions:
         variable, question = group.variable, self._question
         assert isinstance(variable, Input)
         present = np.flatnonzero(open_states(group, question.known)).tolist()
-        now = as_number(question.evidence.facts.get(variable.name))
+        cell = (
+            read_cell(variable, question.evidence.facts.get(variable.name))
+            if isinstance(variable, Number)
+            else math.nan
+        )
+        now = None if math.isnan(cell) else cell
         anything = _all_values(variable, present, now, _ANY_NUMBER)
         if variable.name in self._intervals:
             allowed = _all_values(variable, present, now, self._intervals[variable.name])

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.data.cells import as_confidence, as_number, atom_values
+from mofn.engine.data.cells import as_confidence, as_number, atom_values, read_cell
 from mofn.engine.data.evidence import Evidence, read_evidence
 from mofn.engine.numeric import roundest
 from mofn.engine.solver.propagation import Values, World
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
+from mofn.kb.circuit import Circuit, Gate, Group, circuit_of
 from mofn.kb.formula import (
-    FALSE,
     TRUE,
     Formula,
     Literal,
@@ -24,7 +23,6 @@ from mofn.kb.formula import (
     atoms,
     connect,
     negation,
-    plainest,
 )
 from mofn.kb.spelling import cut_parts, spell_name, spell_number, spell_value
 from mofn.kb.statements import Constraint, Rule
@@ -117,7 +115,7 @@ def row_of(world: World, groups: Iterable[Group], given: Mapping[str, Any] | Non
         elif isinstance(variable, Number):
             some = _number_in(variable, sum(truths[start : group.nodes.stop]))
             stated = (given or {}).get(variable.name)
-            row[variable.name] = some if as_number(stated) is None else stated
+            row[variable.name] = some if math.isnan(read_cell(variable, stated)) else stated
         else:
             row[variable.name] = variable.values[truths.index(True, start) - start]
     return row
@@ -154,8 +152,8 @@ def _number_in(variable: Number, state: int) -> float:
 
 def interval_text(variable: Number, number: object) -> str:
     """The cuts on either side of a number, as evidence: `age>=30 age<45`."""
-    name, value = spell_name(variable.name), as_number(number)
-    if value is None:
+    name, value = spell_name(variable.name), read_cell(variable, number)
+    if math.isnan(value):
         return f"{name}={GAP}"
     return " ".join(f"{name}{sign}{spell_number(at)}" for sign, at in sides(variable.cuts, value))
 
@@ -259,14 +257,5 @@ class Wording:
         if node in self.keys:
             return Literal(self.keys[node], positive)
         gate = self._circuit.gates[node]
-        parts = self.parts(gate)
-        members = [part.formula for part in parts]
-        if gate.kind is not Kind.EQUAL:
-            m, weights = needed(gate, parts), tuple(part.weight for part in parts)
-            is_plain = max(weights, default=1) == 1 and 0 <= m <= len(members)
-            formula = plainest(m, members) if is_plain else Threshold(m, tuple(members), weights)
-        elif len(members) == 2:
-            formula = connect("<->", (negation(members[0]), members[1]))
-        else:
-            formula = FALSE if members else TRUE  # a <-> ~a, or a <-> a
+        formula = gate.formula or (gate.origin.formula if gate.origin else TRUE)
         return formula if positive else negation(formula)

@@ -307,6 +307,7 @@ class Probability:
         method, exact: the method that was used, and whether its answer is exact.
         stderr, converged: if it was sampled, the standard error and whether that met `precision`.
         note: why the answer is approximate, if it is.
+        assumed: the unknown inputs on which it rests, and for which the base states no prior.
     """
 
     value: float
@@ -315,6 +316,7 @@ class Probability:
     stderr: float | None
     converged: bool
     note: str | None
+    assumed: tuple[str, ...] = ()
 
     def __float__(self) -> float:
         return self.value
@@ -360,7 +362,7 @@ def probability(
     r = warned(Router(kb, [read_formula(kb, formula)], options).answer(read_evidence(kb, evidence)))
     ((key, value),) = r.items()
     stderr = None if r.stderr is None else r.stderr[key]
-    return Probability(value, r.method, r.exact, stderr, r.converged, r.note)
+    return Probability(value, r.method, r.exact, stderr, r.converged, r.note, r.assumed)
 
 
 def bounds(

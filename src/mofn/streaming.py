@@ -1,9 +1,10 @@
-"""A table file of any length through a base, a piece at a time."""
+"""Decisions for a table, and a table file of any length through a base, a piece at a time."""
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -20,7 +21,9 @@ from mofn.engine.data.names import (
 )
 from mofn.engine.data.rows import (
     Gaps,
+    Rows,
     Undeclared,
+    as_table,
     match_columns,
     no_input_column,
     warn_of_near_misses,
@@ -30,6 +33,7 @@ from mofn.engine.inference.batch import infer_rows
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.row_evidence import distinct_rows
 from mofn.engine.progress import progress_bar
+from mofn.engine.queries.decide import Decider
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.files import StrPath
@@ -89,8 +93,98 @@ def infer_file(
         **{f.name: options.pop(f.name) for f in fields(Options) if f.name in options}
     )
     constants = _as_cells(kb, evidence or {})
-    run = _Run(kb, inference, keys, keep, resolve_atoms(kb, given), gaps, constants)
+    derived = resolve_atoms(kb, given)
+
+    def answer(rows: pd.DataFrame, undeclared: Undeclared) -> pd.DataFrame:
+        asked: dict[str, Any] = {"atoms": keys, "given": [*derived, *constants], "gaps": gaps}
+        return infer_rows(kb, rows, inference, undeclared, **asked)
+
+    run = _Run(kb, answer, keys, keep, gaps, derived, constants)
     return run.results(TableFile(path=path, kb=kb, **options), progress)
+
+
+def decide(
+    kb: KnowledgeBase,
+    rows: Rows | StrPath,
+    *,
+    target: str | None = None,
+    reasons: int = Decider.reasons,
+    min_confidence: float | None = None,
+    keep: str | Sequence[str] = (),
+    gaps: Gaps = "auto",
+) -> pd.DataFrame:
+    """A decision for each row, with its probability and the reasons for it.
+
+    Args:
+        kb: the rule base.
+        rows: as for `infer_table`, or the path of a table. Ids and labels may be left in.
+        target: the output or head to decide, if there are several.
+        reasons: how many reasons to give.
+        min_confidence: give no decision that is less probable than this.
+        keep: columns to carry into the result.
+        gaps: as for `infer_table`.
+
+    Returns:
+        A DataFrame with the kept columns and these:
+
+        - `decision`: as `predict`. It is missing below `min_confidence`, and where it is not
+          settled and rests on priors that the base does not state.
+        - `probability`: of that decision.
+        - `settled`: True only if no values of the unknown inputs could change it.
+        - `points`: the count, if there is a single rule and the row settles all its members.
+        - `reason_1`...: the known inputs that pull most towards the decision, the strongest
+          first. An input's pull is its points less its mean points under the priors.
+        - `mean`, `low`, `high`: of a numeric output, the mean and the 10% and 90% points.
+
+    Raises:
+        MofnError: as `infer_table` does, or the base has several conclusions and none is named.
+
+    Example:
+        >>> import mofn
+        >>> kb = mofn.loads("3.0: flu <-> 3 of {cough, 2*temp>38, aches}")
+        >>> mofn.decide(kb, {"temp": [39], "cough": [True], "aches": [False]}).round(2)
+           decision  probability  settled  points          reason_1      reason_2 reason_3
+        0      True         0.82     True     3.0  temp is above 38  cough is yes     None
+    """
+    decider = Decider(kb, target, reasons, min_confidence, gaps)
+    if isinstance(rows, str | os.PathLike):
+        pieces = list(decide_file(decider, rows, keep))
+        result = pd.concat(pieces, ignore_index=True)
+    else:
+        pieces = [result := decide_rows(decider, rows)]
+        if keep:
+            table = as_table(rows)
+            result = _beside(pd.DataFrame() if table is None else table, keep, result)
+    result.attrs = pieces[-1].attrs
+    return result
+
+
+def decide_rows(decider: Decider, rows: Rows) -> pd.DataFrame:
+    undeclared: Undeclared = Counter()
+    result = decider(rows, undeclared)
+    warn_of_undeclared(undeclared)
+    return result
+
+
+def decide_file(
+    decider: Decider,
+    path: StrPath,
+    keep: str | Sequence[str],
+    progress: bool = False,
+    **reading: Any,
+) -> Iterator[pd.DataFrame]:
+    """As `infer_file`, for decisions."""
+    run = _Run(decider.kb, decider, decider.keys, keep, decider.gaps)
+    return run.results(TableFile(path=path, kb=decider.kb, **reading), progress)
+
+
+def _beside(table: pd.DataFrame, keep: str | Sequence[str], result: pd.DataFrame) -> pd.DataFrame:
+    """Some columns of a table, followed by its results."""
+    kept = table[columns_named(table.columns, keep)]
+    for name in kept.columns.intersection(result.columns):
+        raise MofnError(f"The column {quoted(name)} has the name of a result. Rename it.")
+    repeating = dict.fromkeys(kept.select_dtypes("category").columns, object)
+    return pd.concat([kept.astype(repeating), result], axis=1)
 
 
 def _as_cells(kb: KnowledgeBase, evidence: Mapping[Any, Any]) -> dict[str, Any]:
@@ -106,13 +200,15 @@ def _as_cells(kb: KnowledgeBase, evidence: Mapping[Any, Any]) -> dict[str, Any]:
 
 @dataclass
 class _Run:
+    """A stream of rows through `answer`, whose results depend on what the atoms in `keys` do."""
+
     kb: KnowledgeBase
-    options: Options
+    answer: Callable[[pd.DataFrame, Undeclared], pd.DataFrame]
     keys: Sequence[str]
     keep: str | Sequence[str]
-    given: Sequence[str]
     gaps: Gaps
-    constants: dict[str, Any]
+    given: Sequence[str] = ()
+    constants: dict[str, Any] = field(default_factory=dict)
     _attrs: dict[Any, Any] = field(default_factory=dict)
     _undeclared: Undeclared = field(default_factory=Counter)
     _supplied: set[str] = field(default_factory=set)
@@ -123,11 +219,10 @@ class _Run:
         with progress_bar("Reading rows", 100, enabled=progress) as advance:
             for frame in table_frames(source):
                 frame.index = pd.RangeIndex(count + 1, count + 1 + len(frame))
-                kept = self._kept_columns(frame)
                 rows = self._evidence(marks.respell(frame, variables_named(self.kb, frame.columns)))
                 for start in range(0, len(rows) if count else max(1, len(rows)), size):
                     part = slice(start, start + size)
-                    result = pd.concat([kept[part], self._infer(rows[part])], axis=1)
+                    result = _beside(frame[part], self.keep, self._infer(rows[part]))
                     result.attrs = self._attrs
                     yield result
                 count += len(frame)
@@ -138,7 +233,7 @@ class _Run:
         warn_of_absent_inputs(self.kb, self._supplied)
 
     def _infer(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The confidences, worked out once for all rows that are alike."""
+        """The results, worked out once for all rows that are alike."""
         kb, inputs = self.kb, {variable.name for variable in self.kb.input_variables}
         forwards = not kb.constraints and inputs >= {variable_name(kb, n) for n in self.constants}
         if len(rows) < _FEWEST_TO_GROUP or not forwards or not inputs >= set(rows.columns):
@@ -148,25 +243,14 @@ class _Run:
 
     def _infer_each(self, rows: pd.DataFrame, undeclared: Undeclared) -> pd.DataFrame:
         rows = pd.concat([rows, pd.DataFrame(self.constants, rows.index)], axis=1)
-        asked: dict[str, Any] = {"atoms": self.keys, "given": [*self.given, *self.constants]}
         size, results = max(256, _MOST_CELLS // len(self.kb.inputs)), []
         for start in range(0, max(1, len(rows)), size):
-            part = rows[start : start + size]
-            results.append(
-                infer_rows(self.kb, part, self.options, undeclared, gaps=self.gaps, **asked)
-            )
+            results.append(self.answer(rows[start : start + size], undeclared))
             attrs = results[-1].attrs
             less_precise = attrs.get("stderr", 0) > self._attrs.get("stderr", 0)
             if less_precise or self._attrs.get("exact", True):
                 self._attrs = self._attrs | attrs
         return pd.concat(results)
-
-    def _kept_columns(self, frame: pd.DataFrame) -> pd.DataFrame:
-        names = columns_named(frame.columns, self.keep)
-        for name in set(names).intersection(self.keys):
-            raise MofnError(f"The column {quoted(name)} has the name of a result. Rename it.")
-        repeating = frame[names].select_dtypes("category").columns
-        return frame[names].astype(dict.fromkeys(repeating, object))
 
     def _evidence(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The columns that are evidence, under the base's names for them."""

@@ -140,7 +140,7 @@ def expanded(
     picks: list[Indices] = []
     for fork in forks:
         chances = _chances(fork, mixture, inputs)
-        kept, pick = np.nonzero(chances.any(axis=2).T[origins])
+        kept, pick = np.nonzero(chances.sum(axis=2).T[origins])
         origins, picks = origins[kept], [*(earlier[kept] for earlier in picks), pick]
         weights = weights[kept] * chances[pick, origins]
     is_possible = np.flatnonzero(weights.any(axis=1))

@@ -1,6 +1,7 @@
 """`infer`, `probability` and `bounds`: the commands that give confidences."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import click
@@ -21,9 +22,11 @@ from mofn.cli.output import (
     bar,
     confidence_text,
     escape_controls,
+    print_assumed,
     print_confidences,
     print_json,
     print_table,
+    settled_conclusions,
 )
 from mofn.engine.data.evidence import Facts
 from mofn.engine.data.names import names_of
@@ -75,10 +78,11 @@ def infer_command(
     table = {name: options.pop(name) for name in ("keep", "given", "gaps", "output")}
     rows, reading = options.pop("rows"), options.pop("reading")
     if rows is not None:
-        from mofn.cli.stream import stream_rows
+        from mofn.cli.stream import write_rows  # loads pandas
 
-        options["atoms"] = atoms or (kb.atoms if show_all else None)
-        stream_rows(kb, rows, reading, as_json=as_json, evidence=evidence, **table, **options)
+        options["atoms"], output = atoms or (kb.atoms if show_all else None), table.pop("output")
+        results = partial(mofn.infer_file, kb, rows, evidence=evidence)
+        write_rows(partial(results, **reading, **table, **options), output, as_json)
         return
     if table.pop("gaps") != "auto" or any(table.values()):
         raise click.UsageError("--keep, --given, --gaps and --output go with --rows.")
@@ -87,6 +91,7 @@ def infer_command(
         print_confidences(kb, evidence, result, show_all=show_all or bool(atoms))
         return
     document = {"method": result.method, "exact": result.exact, "confidences": dict(result)}
+    document |= {"assumed": result.assumed, "settled": settled_conclusions(kb, evidence, result)}
     sampled = {"stderr": result.stderr, "converged": result.converged} if result.stderr else {}
     extras = {"hard": result.hard, "note": result.note, "scores": result.scores, **sampled}
     print_json(document | {key: value for key, value in extras.items() if value is not None})
@@ -112,6 +117,7 @@ def probability_command(
         return
     click.echo(f"{escape_controls(formula)}  {result.value:.6g}  {bar(result.value)}")
     click.secho(escape_controls(how_obtained(result.method, result.note)), dim=True)
+    print_assumed(result.assumed)
 
 
 @click.command(epilog=EVIDENCE_HELP)

@@ -8,8 +8,10 @@ from operator import methodcaller
 import click
 
 from mofn.engine.data.evidence import Facts, read_evidence
+from mofn.engine.data.names import output_names, variable_name
 from mofn.engine.inference.result import Inference
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import listed
 from mofn.kb.files import write_text
 
 _BAR_WIDTH = 20
@@ -115,6 +117,30 @@ def print_confidences(
     if left_out:
         remarks.append(f"{left_out:,} more atoms are shown by --all")
     click.secho(escape_controls("; ".join(remarks)), dim=True)
+    if kb.inputs_without_prior and any(v.name not in evidence for v in kb.input_variables):
+        for name, is_so in settled_conclusions(kb, evidence, result).items():
+            how = "settled: no" if is_so else "open: an"
+            click.echo(escape_controls(f"{name} is {how} unknown input could change it."))
+    print_assumed(result.assumed)
+
+
+def print_assumed(names: Sequence[str]) -> None:
+    if names:
+        text = f"Assumed: equal priors for {listed(names)}, since the file states none."
+        click.secho(escape_controls(text), fg="yellow")
+
+
+def settled_conclusions(kb: KnowledgeBase, evidence: Facts, result: Inference) -> dict[str, bool]:
+    """For each final conclusion in a result, whether no unknown input could change its decision."""
+    from mofn.engine.queries.settled import is_settled  # most commands start without it
+
+    known = read_evidence(kb, evidence)
+    names = [name for name in output_names(kb) if any(key in result for key in kb.keys_for(name))]
+    derived = (variable_name(kb, key) for key in result if kb[key])
+    return {
+        name: name in known.facts or bool(is_settled(kb, name, known.given[:, None])[0])
+        for name in (names or list(dict.fromkeys(derived)))[:_MOST_LINES]
+    }
 
 
 def _movement(change: float) -> str:

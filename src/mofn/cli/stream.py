@@ -1,39 +1,121 @@
-"""`mofn infer --rows`: a table of any length in, a row of confidences out for each of its rows."""
+"""`decide` and `infer --rows`: a table of any length in, and a row out for each of its rows."""
 
 from __future__ import annotations
 
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import warnings
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import click
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-import mofn
+from mofn.cli.options import gaps_option, json_option, output_option, rules_argument, table_options
 from mofn.cli.output import note
+from mofn.engine.data.names import columns_named, names_of
+from mofn.engine.queries.decide import Decider
 from mofn.grammar.export.text import guard_cell
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError
+from mofn.kb.errors import MofnError, MofnWarning, quoted
 from mofn.kb.files import writing
+from mofn.streaming import decide_file, decide_rows
 
 _NEEDS_QUOTES = re.compile('[,;\t"\r\n]')
 
 
-def stream_rows(
-    kb: KnowledgeBase,
-    path: str,
-    reading: Mapping[str, Any],
-    *,
-    output: str | None = None,
-    as_json: bool = False,
-    **options: Any,
+@click.command()
+@rules_argument
+@click.argument("table", required=False)
+@click.option("--rows", metavar="TABLE", help="The same as TABLE, as in mofn infer.")
+@click.option("--target", metavar="NAME", help="The output or head, if there are several.")
+@click.option(
+    "--reasons",
+    type=click.IntRange(min=0),
+    default=Decider.reasons,
+    show_default=True,
+    metavar="N",
+    help="How many reasons to give.",
+)
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Give no decision that is less probable than this.",
+)
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Carry a column through.")
+@gaps_option("Read blank cells as unknown, even for an input that has the state ?, or as no.")
+@json_option
+@output_option("Write to a file.")
+@table_options
+def decide_command(
+    kb: KnowledgeBase, keep: tuple[str, ...], as_json: bool, output: str | None, **options: Any
 ) -> None:
-    """Write the results of `infer_file` as CSV or JSON, to a file or to standard output."""
+    """Give each row's decision, with its probability and reasons.
+
+    Without a TABLE it reads standard input. JSON objects that arrive there, one a line, are each
+    answered at once by a line of JSON.
+
+    \b
+      mofn decide loans.rules applicants.csv --keep id
+      echo '{"income": 52, "employed": true}' | mofn decide loans.rules
+    """
+    path, *others = [*filter(None, map(options.pop, ("table", "rows")))] or ["-"]
+    if others or (path == "-" and sys.stdin.isatty()):
+        raise click.UsageError("Give one table, or pipe rows in.")
+    reading = options.pop("reading")
+    decider, stdin = Decider(kb, **options), cast("BufferedReader", sys.stdin.buffer)
+    if path != "-" or not stdin.peek().removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+        frames = partial(decide_file, decider, path, keep, **reading)
+        write_rows(
+            lambda progress: map(_with_whole_points, frames(progress=progress)), output, as_json
+        )
+    elif output in (None, "-"):
+        for line in filter(bytes.strip, stdin):
+            click.echo(json.dumps(_answer_to(line, decider, keep)))
+    else:
+        raise click.UsageError("Lines of JSON are answered on standard output, not by --output.")
+
+
+def _with_whole_points(decisions: pd.DataFrame) -> pd.DataFrame:
+    return decisions.astype({"points": "Int64"})
+
+
+def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, Any]:
+    """The kept keys, and then the decision and any warnings, or the error."""
+    answer: dict[Any, Any] = {}
+    try:
+        pairs = json.loads(line, object_pairs_hook=tuple)  # a dict would hide a repeated key
+        if not isinstance(pairs, tuple):
+            raise MofnError("Each line must hold one JSON object.")
+        plain = [(key, value) for key, value in pairs if not isinstance(value, tuple | list)]
+        answer = {key: json.loads(line)[key] for key in columns_named(dict(pairs), keep)}
+        for key in dict(pairs).keys() - dict(plain).keys():
+            if names_of(decider.kb).find(key):
+                raise MofnError(f"{quoted(key)} must be a number, a text, true, false or null.")
+        row = pd.DataFrame([[value for _, value in plain]], [1], [key for key, _ in plain], object)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", MofnWarning)
+            found = _with_whole_points(decide_rows(decider, row)).astype(object).iloc[0]
+    except (MofnError, ValueError, RecursionError) as error:
+        cause = "" if isinstance(error, MofnError) else "This line is not valid JSON: "
+        return answer | {"error": cause + str(error).removeprefix("Row 1: ")}
+    answer |= found.where(found.notna(), None).to_dict()
+    return answer | ({"warnings": [str(warning.message) for warning in caught]} if caught else {})
+
+
+def write_rows(
+    frames: Callable[..., Iterator[pd.DataFrame]], output: str | None, as_json: bool
+) -> None:
+    """Write results as CSV or JSON, to a file or to standard output. `frames` takes `progress`."""
     output = None if output == "-" else output
     suffix = Path(output or "").suffix.lower()
     if suffix in (".xlsx", ".xls", ".parquet", ".arff", ".gz"):
@@ -42,7 +124,7 @@ def stream_rows(
     attrs: dict[Any, Any] = {}
 
     def results() -> Iterator[pd.DataFrame]:
-        for frame in mofn.infer_file(kb, path, progress=watched, **reading, **options):
+        for frame in frames(progress=watched):
             attrs.update(frame.attrs)
             yield frame
 
@@ -57,7 +139,7 @@ def stream_rows(
     if not attrs["exact"]:
         error = attrs.get("stderr")
         reason = attrs["note"] if error is None else f"standard error up to {error:.2g}"
-        advice = "; --method best avoids that" * (attrs["method"] == "layered")
+        advice = "; infer --method best avoids that" * (attrs["method"] == "layered")
         note(f"Method {attrs['method']}, approximate: {reason}{advice}.")
 
 
