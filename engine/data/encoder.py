@@ -40,14 +40,6 @@ class Encoder:
     unread: frozenset[str] = frozenset()
     stepped: bool = False
 
-    @staticmethod
-    def tick_box(name: str, prior: float | None) -> YesNo:
-        return YesNo(name, prior)
-
-    @property
-    def tick_boxes(self) -> frozenset[str]:
-        return frozenset()
-
     @cached_property
     def keys(self) -> tuple[str, ...]:
         return tuple(key for v in self.variables for key in (*v.atoms, *self._steps(v)))

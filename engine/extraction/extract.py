@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mofn.engine.data.augmentation import from_priors
 from mofn.engine.data.declarations import declare, outside_unit_range
@@ -20,8 +23,11 @@ from mofn.engine.extraction.classifier import Questions, distil
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import FitReport, unit_agreement
 from mofn.engine.fitting.heads import Heads
+from mofn.engine.measures.answers import UNLABELLED, Conclusion
+from mofn.engine.models.labels import OwnAccuracy
 from mofn.engine.models.model import Model
 from mofn.engine.models.sources import Source
+from mofn.engine.networks.inputs import column_numbers
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
 from mofn.engine.numeric import Floats
@@ -52,6 +58,11 @@ def distilled(
         return np.column_stack([*(scores[depth][:, unit] for depth, unit, _ in named), model(rows)])
 
     concepts = tuple((name, depth) for depth, _, name in named)
+    if model.is_regressor:
+        raise MofnError(
+            "It is a regression model, and rules give classes. To explain when it passes a "
+            "threshold, pass a function such as `lambda rows: model.predict(rows) > 100`."
+        )
     if model.multilabel:
         options.refuse("a model with several labels", "positive")
         heads = Heads(labels=model.classes, concepts=concepts)
@@ -61,6 +72,32 @@ def distilled(
     kb, report = distil(teacher, questions, heads, options)
     found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
     return kb, replace(report, ignored=[str(label) for label, name in found if name is None])
+
+
+def own_accuracy(model: Model, labels: pd.DataFrame, weights: Floats) -> OwnAccuracy | None:
+    """Of independent labels it is the mean over them, and of a number R². None without labels."""
+    names = tuple(name for name in labels.columns if isinstance(name, str))
+    truth = np.column_stack([_truth(model, column) for _, column in labels.items()])
+    known = ~np.isnan(truth).any(axis=1) & (weights > 0)
+    if not known.any():
+        return None
+    truth, mean = truth[known], partial(np.average, weights=weights[known], axis=0)
+    if model.is_regressor:
+        error, spread = (mean((truth - y) ** 2)[0] for y in (model(model.own)[known], mean(truth)))
+        return OwnAccuracy(float(1 - error / spread), 0, names, "R²") if spread else None
+    right = mean(model.answers[known].reshape(truth.shape) == truth)
+    commonest = np.max([mean(truth == code) for code in np.unique(truth)], axis=0)
+    return OwnAccuracy(float(right.mean()), float(commonest.mean()), names)
+
+
+def _truth(model: Model, column: pd.Series[Any]) -> Floats:
+    """Labels as the model's answers are: numbers, 0 and 1, or codes. NaN is a gap."""
+    if model.is_regressor or model.multilabel:
+        numbers = column_numbers(column).astype(np.float64)
+        return numbers.round() if model.multilabel else numbers
+    output = Output(model.output, model.classes)
+    codes = Conclusion(KnowledgeBase([output]), output.name).coded(column, "labels")
+    return np.where(codes == UNLABELLED, np.nan, codes)
 
 
 def paper_rules(network: Network, inputs: Floats | None, method: str) -> list[Rule]:

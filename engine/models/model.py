@@ -63,9 +63,8 @@ class Model:
     names_classes: bool = False
     is_preprocessed: bool = False
 
-    def __call__(self, rows: OwnRows | pd.DataFrame) -> Floats:
+    def __call__(self, rows: OwnRows) -> Floats:
         """The scores, as `Outputs.scores` gives them, of rows that were made from `own`."""
-        rows = rows if isinstance(rows, OwnRows) else self.own.take(rows.index.to_numpy())
         places = rows.places
         return self.outputs.scores(_asked(self.run, rows) if places is None else self.given[places])
 
@@ -160,11 +159,6 @@ def as_model(
         raise MofnError("The model predicts several numbers. Pass a function that returns one.")
     if not (model.has_one_number and (is_regressor or is_number)):
         model = _with_classes(model, multilabel)
-    if model.is_regressor:
-        raise MofnError(
-            "It is a regression model, and rules give classes. To explain when it passes a "
-            "threshold, pass a function such as `lambda rows: model.predict(rows) > 100`."
-        )
     model = _named(model, classes)
     if preprocess is None:
         return model
@@ -307,6 +301,8 @@ def _named(model: Model, classes: Iterable[object] | None) -> Model:
             raise MofnError(
                 f"classes needs {outputs.size} different names, in the order of the model's "
                 f"outputs, not {listed(names)}."
+                + " A regression model has no classes."
+                * (not counted)
             )
     elif outputs.multilabel and network and not network.is_classifier:
         names = network.unit_names[-1]

@@ -24,7 +24,7 @@ class Outputs:
     """How to read a model's outputs.
 
     Attributes:
-        size: the number of classes, or of labels.
+        size: the number of classes or labels; a number has none.
         multilabel: whether each column is a label of its own, rather than a competing class.
         values: the classes, where the model's own answers show them.
         order: the column of each class, if they come in another order.
@@ -84,7 +84,7 @@ class Outputs:
         return np.where(is_label, np.maximum(scores, best_other + TIE), scores)
 
 
-NUMBER = Outputs("number", 1)
+NUMBER = Outputs("number", 0)
 
 
 def read_outputs(

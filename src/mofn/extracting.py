@@ -13,14 +13,20 @@ from mofn.engine.data.labelled import Column, Weights, labelled_rows
 from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.extraction.assembly import ProfileCount
 from mofn.engine.extraction.classifier import Questions
-from mofn.engine.extraction.extract import PAPER_METHODS, by_the_paper, distilled, with_random_rows
+from mofn.engine.extraction.extract import (
+    PAPER_METHODS,
+    by_the_paper,
+    distilled,
+    own_accuracy,
+    with_random_rows,
+)
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.per_unit import fit_per_unit
 from mofn.engine.extraction.variables import ModelEncoding
 from mofn.engine.measures.per_rule import with_notes
 from mofn.engine.measures.roles import unit_roles
 from mofn.engine.models.diagnosis import warn_of_misuse
-from mofn.engine.models.labels import named_after, own_accuracy, unread_labels
+from mofn.engine.models.labels import named_after, unread_labels
 from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import open_source
 from mofn.kb.base import KnowledgeBase

@@ -267,7 +267,7 @@ def test_a_convolutional_classifier_of_digits_takes_images():
         ({"notes": True}, "notes needs the weights"),
         ({"target": ["a", "b", "c"]}, "3 labels for 400 rows"),
         ({"target": np.zeros((400, 2))}, r"target needs the shape \(400, 1\)"),
-        ({"target": np.linspace(2, 9, 400)}, "regression model is not supported"),
+        ({"target": np.linspace(2, 9, 400)}, "400 different numbers, but the model has 2 classes"),
         ({"target": "job", "classes": ["x", "y"], "net": lambda t: t["age"] > 40}, "None of the"),
     ],
 )

@@ -93,8 +93,7 @@ def test_a_booster_knows_its_columns_and_its_task(library, wrapper, classifying,
     rows, quiet = getattr(library, wrapper)(X, Y), {"nthread": 1, "verbosity": 0}
     booster = library.train({"objective": classifying, "num_class": 3} | quiet, rows, 9)
     assert (chances(booster, X.iloc[:, ::-1]).argmax(axis=1) == Y).mean() > 0.95
-    with pytest.raises(mofn.MofnError, match="regression model"):
-        opened(library.train({"objective": regressing} | quiet, rows, 2), X)
+    assert opened(library.train({"objective": regressing} | quiet, rows, 2), X).is_regressor
 
 
 @pytest.mark.parametrize("suffix", [".txt", ".json"])
@@ -248,7 +247,8 @@ def test_a_converted_pipeline_takes_its_columns_by_name(tmp_path):
 @pytest.mark.parametrize(
     ("given", "options", "message"),
     [
-        (LinearRegression().fit(X, Y), {}, "regression model"),
+        (LinearRegression().fit(X, LABELS), {}, "several numbers"),
+        (LinearRegression().fit(X, Y), {"classes": ["a", "b"]}, "has no classes"),
         (LogisticRegression(), {}, "not fitted"),
         (lambda t: ["a", None] * 75, {}, "no answer for some rows"),
         (42, {}, "not the type int"),
