@@ -20,7 +20,6 @@ from mofn.engine.measures.firings import Firings, as_rows, pooled, unit_firings
 from mofn.engine.measures.intervals import Sampling, as_fields
 from mofn.engine.measures.roles import Roles
 from mofn.engine.measures.wording import comparison
-from mofn.engine.models.labels import OwnAccuracy
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
@@ -58,6 +57,15 @@ class Fidelity(NamedTuple):
         found = as_fields(agreement.estimates(Sampling(weights, groups)))
         figures = found.get("fidelity"), found.get("hard_fidelity")
         return cls(*figures, len(weights), made_up, found["intervals"])
+
+
+class OwnAccuracy(NamedTuple):
+    """How well a model gives the labels in some columns, and how well a constant would."""
+
+    model: float
+    baseline: float
+    columns: tuple[str, ...]
+    measure: str = "accuracy"
 
 
 class UnitAgreement(NamedTuple):

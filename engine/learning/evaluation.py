@@ -101,7 +101,7 @@ def evaluate(
         ours = _score(replace(results, theirs=theirs.answers), fitted, division)
         scores = {"rules": ours, "network": _score(theirs, fitted, division)}
     never = _never_given(fitted, division, [] if with_folds else results.answers, gaps)
-    reads = Counter(name for own, _ in with_folds for name in _inputs_read(own.kb))
+    reads = Counter(name for own, _ in with_folds if own.network for name in _inputs_read(own.kb))
     weighted, counts = bool(np.ptp(results.weights)), dict(reads.most_common())
     return fitted.kb, Evaluation(scores, division.has_unseen, weighted, never, counts, remarks)
 
