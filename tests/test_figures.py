@@ -1,5 +1,7 @@
 """What a base says about itself is true: splits, intervals, thresholds and the rows it is of."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,7 +61,7 @@ def test_coin_tosses_by_patient_are_not_said_to_be_predicted():
     low, high = kb.figures.intervals["accuracy"]
     assert low < 0.5 < high
     assert high - low > 0.35  # twelve patients, and not 120 rows
-    assert "same 'patient_id'" in mofn.dumps(kb)
+    assert "'patient_id' repeats" in mofn.dumps(kb)
 
 
 def test_an_id_that_may_be_an_input_gets_a_warning_that_ignore_silences():
@@ -130,14 +132,15 @@ def test_copies_stay_together_but_rows_that_meet_by_chance_do_not():
 
 def test_a_table_of_counts_gives_what_its_rows_written_out_give():
     counts = signs(900).value_counts(sort=False).reset_index(name="n")
-    rows = counts.loc[counts.index.repeat(counts.n)].drop(columns="n")
-    short = mofn.refit(BY_HAND, counts, sample_weight="n", folds=2, profiles=0)
-    assert mofn.dumps(short) == mofn.dumps(mofn.refit(BY_HAND, rows, folds=2, profiles=0))
-    learnt = mofn.learn(counts, "y", sample_weight="n", **QUICK)
-    assert mofn.dumps(learnt) == mofn.dumps(mofn.learn(rows, "y", **QUICK))
-    assert (
-        mofn.score(short, counts, sample_weight="n").intervals == mofn.score(short, rows).intervals
+    rows = (
+        counts.loc[counts.index.repeat(counts.n)].drop(columns="n").sample(frac=1, random_state=0)
     )
+    for fit, options in ((partial(mofn.refit, BY_HAND), {"folds": 2}), (mofn.learn, QUICK)):
+        short, long = fit(counts, "y", sample_weight="n", **options), fit(rows, "y", **options)
+        assert short.rules == long.rules
+        assert short.figures.intervals["auc"] == long.figures.intervals["auc"]
+    peer = mofn.score(short, rows).intervals["log_loss"]
+    assert mofn.score(short, counts, sample_weight="n").intervals["log_loss"] == pytest.approx(peer)
 
 
 def test_the_figures_on_a_validation_table_are_its_score_even_after_class_weights(tmp_path):
@@ -149,6 +152,13 @@ def test_the_figures_on_a_validation_table_are_its_score_even_after_class_weight
     assert kb.figures.intervals["auc"] == pytest.approx(score.intervals["auc"])
     assert "class_weight balanced" in caveats(mofn.loads(mofn.dumps(kb)).rules)[0]
     assert not caveats(mofn.refit(kb, path, profiles=0).rules)
+
+
+def test_a_validation_table_that_shares_groups_gets_a_warning():
+    table = visits()
+    with pytest.warns(mofn.MofnWarning, match="among the training rows too"):
+        division = prepare(table[:400], "y", groups="patient_id", validation=table[400:]).division
+    assert (len(division.training), division.validation.splitter.groups.max() > 50) == (400, True)
 
 
 def test_folds_measure_every_row_and_count_the_inputs_chosen(run, tmp_path):

@@ -96,12 +96,19 @@ class Labelled:
         rows = self.take(copies)
         return replace(rows, weights=rows.weights / np.bincount(copies)[copies])
 
-    def alike(self, rows: Rows, target: str) -> Labelled:
-        """Other rows, with their weights and groups if they have the columns that these had."""
+    def alike(self, rows: Rows) -> Labelled:
+        """Other rows with labels like these, and with weights and groups if they have those."""
         table, ours = as_table(rows), self.named.get("groups")
         has = () if table is None else list(map(str, table.columns))
-        names = {option: str(c.name) for option, c in self.named.items() if str(c.name) in has}
-        found = labelled_rows(rows, **names | {"target": target}, ignore=(), keep=has)
+        named = {option: str(own.name) for option, own in self.named.items()}
+        names: dict[str, Any] = {
+            n: named[n] for n in ("sample_weight", "groups") if named.get(n) in has
+        }
+        target = None if self.labels is None else str(self.label_column.name)
+        keep = () if (own := as_table(self.rows)) is None else list(map(str, own.columns))
+        found = labelled_rows(
+            rows, target, **names, ignore=set(named.values()) - set(keep), keep=keep
+        )
         if ours is not None and "groups" in names and found.named["groups"].isin(ours).any():
             message = f"Some values of {quoted(ours.name)} are among the training rows too."
             warnings.warn(f"{message} The figures may be optimistic.", MofnWarning, stacklevel=2)

@@ -34,6 +34,7 @@ _MOST_UNITS, _UNITS_A_LINE = 24, 8
 _SUPPORT = "On the training rows, support is how often a body holds, precision how often {}."
 _COMPETING = "The classes compete: the top confidence * (count - M + 1/2) wins, even below its M."
 _IN_ORDER = "follows the row order"
+_BY_LUCK = "The interval of the AUC includes 0.5: rules that know nothing could do as well by luck."
 _ONE_CLASS = (
     "The rows that were measured have only one class, so they cannot show that the rules are "
     "better than the class frequencies; do not rely on them."
@@ -151,6 +152,8 @@ class FitReport:
         for doubt in doubts:
             warnings.warn(doubt, MofnWarning, stacklevel=3)
         cautions = [*(f"Warning: {doubt}" for doubt in doubts), *self._cautions()]
+        if figures and not doubts and figures.intervals.get("auc", (1, 1))[0] <= 0.5:
+            cautions.append(_BY_LUCK)
         profiles = f", {counted(len(kb.profiles), 'profile')}" if kb.profiles else ""
         lines = [f"{self.origin}: {size_of(kb)}{profiles}."]
         lines += (line for said in [*cautions, *caveats(kb.rules)] for line in _wrapped(said))

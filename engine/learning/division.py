@@ -21,6 +21,7 @@ _FOLDS = 5  # for a sensitivity, which needs rows that the rules were not fitted
 _FEW_COPIES = 0.01  # of the rows; they cannot move a figure
 _KEPT = {
     "groups": "Rows with the same {} were kept on one side.",
+    "id": "{} repeats, so its rows were kept on one side, as by --groups. --ignore undoes that.",
     "time": "The rows were measured by rules learnt from earlier ones, by {}.",
 }
 
@@ -49,25 +50,31 @@ class Plan:
         """Divide rows of which the rules can see these `inputs`."""
         splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
         share, folds = self._sizes(count if splitter.times is None else FEWEST_ROWS)
-        remarks = [
-            _KEPT[option].format(quoted(given.named[option].name or option))
-            for option in _KEPT
-            if option in given.named and (share or folds)
-        ]
+        named = given.named if share or folds else {}
+        remarks = [_KEPT[n].format(quoted(named[n].name or n)) for n in _KEPT if n in named]
+        order = np.arange(len(labels))
         if (share or folds) and splitter.units is None and inputs.shape[1]:
             distinct = int((copies := patterns(inputs)).max()) + 1
-            if distinct < (1 - _FEW_COPIES) * len(copies) and not repeat_by_chance(inputs, labels):
+            repeats = len(copies) - distinct
+            if repeats > _FEW_COPIES * len(copies) and repeat_by_chance(inputs, labels):
+                order = np.lexsort([copies, labels])  # as the same rows are in a table of counts
+            elif repeats > _FEW_COPIES * len(copies):
                 share, folds = self._sizes(min(count, distinct))
                 splitter = Splitter(copies) if share or folds else splitter
                 fate = "were kept on one side with it" if share or folds else "add no evidence"
-                remarks.append(f"{len(copies) - distinct:,} rows repeat another, and {fate}.")
-        training, aside = splitter.set_aside(labels, share, rng)
-        parts = splitter.folds(labels, folds, rng) if folds else []
+                remarks.append(f"{repeats:,} rows repeat another, and {fate}.")
+        (training, aside), *parts = (
+            (np.sort(order[seen]), np.sort(order[unseen]))
+            for seen, unseen in [
+                splitter.set_aside(labels[order], share, rng),
+                *splitter.folds(labels[order], folds, rng),
+            ]
+        )
         if (folds and not parts) or (share and splitter.units is not None and not len(aside)):
             raise MofnError("The rows are all of one group or time, so none can be set aside.")
         given, validation = replace(given, splitter=splitter), None
         if self.validation is not None:
-            validation = given.alike(self.validation, str(given.label_column.name)).written_out()
+            validation = given.alike(self.validation).written_out()
         return Division(self, given, training, aside, parts, validation, tuple(remarks))
 
     def _sizes(self, rows: int) -> tuple[float, int]:

@@ -239,7 +239,7 @@ def _grouped_by_id(given: Labelled, columns: Iterable[Cells]) -> tuple[Labelled,
             cells.is_id if cells.is_numeric else len(cells.values) > MOST_VALUES
         ):
             splitter = replace(given.splitter, groups=group_numbers(cells.column))
-            named = {**given.named, "groups": cells.column}
+            named = {**given.named, "id": cells.column}
             return replace(given, splitter=splitter, named=named), ()
         return given, (
             f"{quoted(cells.name)} repeats. If its rows belong together, the figures are too good: "
