@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mofn.engine.data.cells import UndeclaredValueError, value_index
-from mofn.engine.data.columns import Cells
+from mofn.engine.data.columns import Cells, cell_text
 from mofn.engine.data.controls import class_index
 from mofn.engine.data.labelled import Column, Labelled, Weights, labelled_rows
 from mofn.engine.data.names import (
@@ -143,7 +143,7 @@ class Conclusion:
         output, cells = self.output, pd.Series(cast("Any", labels))
         if not len(cells):
             raise MofnError("There are no rows.")
-        cells = cells.astype(str).where(cells.notna()) if cells.dtype == object else cells
+        cells = cells.map(cell_text, na_action="ignore") if cells.dtype == object else cells
         which, distinct = pd.factorize(cells)
         codes = np.array([*(_code(output, str(cell)) for cell in distinct), UNLABELLED])
         if (codes < 0).all():
