@@ -21,10 +21,9 @@ from mofn.engine.extraction import paper
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.classifier import Questions, distil
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import FitReport, unit_agreement
+from mofn.engine.extraction.summary import FitReport, OwnAccuracy, unit_agreement
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.measures.answers import UNLABELLED, Conclusion
-from mofn.engine.models.labels import OwnAccuracy
 from mofn.engine.models.model import Model
 from mofn.engine.models.sources import Source
 from mofn.engine.networks.inputs import column_numbers

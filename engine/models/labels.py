@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,6 @@ from mofn.engine.models.outputs import NUMBER
 from mofn.kb.errors import MofnError, MofnWarning, listed
 from mofn.kb.spelling import split_key
 from mofn.kb.words import NO, YES
-
-
-class OwnAccuracy(NamedTuple):
-    """How often a model gives the labels in some columns, and how often their commonest would."""
-
-    model: float
-    baseline: float
-    columns: tuple[str, ...]
-    measure: str = "accuracy"
 
 
 def named_after(model: Model, labels: pd.DataFrame) -> Model:
