@@ -28,13 +28,13 @@ def hard_worlds(kb, evidence=None):
 def _with_every_interval_possible(statement):
     if not isinstance(statement, mofn.Number):
         return statement
-    return mofn.Number(statement.name, {cut: 0.5**i for i, cut in enumerate(statement.cuts, 1)})
+    return statement.replace(cuts={cut: 0.5**i for i, cut in enumerate(statement.cuts, 1)})
 
 
 def as_states(kb, row):
     """The row with each number replaced by the one that the oracle has for its interval."""
     numbers = {
-        v.name: max(s[0] for s in states(v) if s[0] <= row[v.name] or s == states(v)[0])
+        v.name: states(v)[sum(row[v.name] >= cut for cut in v.cuts)][0]
         for v in kb.input_variables
         if isinstance(v, mofn.Number) and v.name in row
     }
@@ -74,12 +74,24 @@ def with_huge_weights(seed, kb):
     )
 
 
+def in_format_3(seed, **options):
+    """A random base with strict cuts, ordered values and `decide`, and no `fixed` input."""
+    kb = random_base(seed, format3=True, ordered=seed % 3 > 0, decide=seed % 4 != 2, **options)
+    return mofn.KnowledgeBase(
+        s.with_attributes(fixed=False) if s in kb.input_variables else s for s in kb.statements
+    )
+
+
 def random_questions(count, *, known=0.5, huge=True):
-    """Bases over the whole language, each with a formula and evidence that may be impossible."""
-    for seed in range(count):
+    """Bases over the whole language, each with a formula and evidence that may be impossible.
+
+    After that many come a third as many in format 3.
+    """
+    for seed in range(count + count // 3):
         rng = random.Random(f"question {seed}")
         kb = random_base(seed, constraints=seed % 2 == 0, awkward=seed % 7 == 0)
         kb = with_huge_weights(seed, kb) if huge and seed % 5 == 0 else kb
+        kb = kb if seed < count else in_format_3(seed, constraints=seed % 2 == 0)
         heads = list(kb.atoms[len(kb.layers[0]) :])
         formula = random_formula(rng, heads * 3 + list(kb.atoms), rng.choice([0, 0, 2]))
         condition = seed % 3 == 0

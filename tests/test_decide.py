@@ -200,3 +200,4 @@ def test_the_command_says_what_is_assumed_and_what_is_settled(run, tmp_path):
         {"urea", "confusion"},
         {"icu": False},
     )
+    assert run("infer", path, "age=70", "urea=9", "low_bp", "--json").json["settled"]["icu"]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mofn.engine.data.drift import warn_of_drift
 from mofn.engine.data.names import derived_names, output_names, resolve, resolve_atoms
 from mofn.engine.data.priors import NoProfileFitsError
 from mofn.engine.data.rows import Gaps, Rows, Undeclared, warn_of_undeclared
@@ -81,6 +82,7 @@ def infer_table(
     undeclared: Undeclared = Counter()
     result = infer_rows(kb, rows, options, undeclared, atoms=atoms, given=given, gaps=gaps)
     warn_of_undeclared(undeclared)
+    warn_of_drift(kb, rows, gaps)
     return result
 
 

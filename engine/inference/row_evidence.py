@@ -28,7 +28,7 @@ from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import MofnError, quoted
-from mofn.kb.priors import complete
+from mofn.kb.priors import complete, state_distribution
 from mofn.kb.variables import OTHER, Category, Input, Output, YesNo
 
 _MOST_DIGITS = 33  # in base 3, that a float holds exactly
@@ -67,8 +67,8 @@ class RowEvidence:
         block = self._matrix[rows]
         bits: Numbers = block == 1
         is_complete = np.count_nonzero(bits) + np.count_nonzero(block == 0) == block.size
-        if is_complete and not self._grouped:
-            return bits.T.view(np.uint8)
+        if is_complete and (whole := self._whole(bits.T.view(np.uint8))) is not None:
+            return whole
         inputs = self.given(rows)
         for group in self._grouped:
             inputs[group.nodes] = self._completed(group, inputs[group.nodes], rows.start)
@@ -92,6 +92,21 @@ class RowEvidence:
         stated = dict(zip(self._kb.layers[0], given[:, 0].tolist(), strict=True))
         stated |= {atom: values[row] for atom, values in self._conditions.items()}
         return read_evidence(self._kb, {atom: p for atom, p in stated.items() if p == p})
+
+    def _whole(self, bits: Numbers) -> Numbers | None:
+        """Complete rows with each `*` filled in; None unless every input is in just one state."""
+        if not self._grouped:
+            return bits
+        inputs: Numbers = np.zeros((self._circuit.input_size, bits.shape[1]), np.int8)
+        inputs[self._nodes] = bits
+        for group in self._grouped:
+            variable, own = group.variable, inputs[group.nodes.start : group.nodes.stop]
+            if isinstance(variable, Category) and OTHER in variable.values:
+                own[variable.values.index(OTHER)] = ~own.any(axis=0)
+            states = state_distribution(variable, own)
+            if states.min(initial=0) < 0 or (states.sum(axis=0) != 1).any():
+                return None
+        return inputs.view(np.uint8)
 
     def _completed(self, group: Group, given: Array, start: int) -> Array:
         assert isinstance(group.variable, Input)

@@ -1,16 +1,17 @@
-"""Find what is dead, repeated, redundant, mistyped, contradictory or not monotonic in a base."""
+"""Find what is dead, redundant, mistyped, undefined, contradictory or not monotonic in a base."""
 
 import difflib
 import re
 import typing
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import permutations
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations, product
 
 import numpy as np
 
 from mofn.engine.data.evidence import read_evidence
+from mofn.engine.data.names import variable_name
 from mofn.engine.deadline import Deadline
 from mofn.engine.queries.monotonic import Monotonicity
 from mofn.engine.solver.clash import unsatisfiable_core
@@ -18,17 +19,30 @@ from mofn.engine.solver.facts import Row, Wording, body_signature, brief, origin
 from mofn.engine.solver.solver import Solver
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Kind, circuit_of
-from mofn.kb.errors import LimitError
-from mofn.kb.formula import Connective, Formula, Literal, Threshold, normal_form
+from mofn.kb.decisions import decided
+from mofn.kb.errors import LimitError, listed
+from mofn.kb.formula import Connective, Formula, Literal, Threshold, negation, normal_form
 from mofn.kb.spelling import spell_name
 from mofn.kb.statements import Prefer, Require, Rule
-from mofn.kb.variables import Variable
+from mofn.kb.variables import Output, Variable, YesNo
 
 FindingKind = typing.Literal[
-    "clash", "typo", "repeated", "never", "always", "subsumed", "redundant", "monotonic", "unknown"
+    "case",
+    "clash",
+    "typo",
+    "undefined",
+    "unused",
+    "repeated",
+    "never",
+    "always",
+    "subsumed",
+    "redundant",
+    "monotonic",
+    "unknown",
 ]
 
 _TYPO_LIKENESS = 0.8
+_MOST_UNUSED = 20
 
 
 @dataclass(frozen=True)
@@ -55,7 +69,7 @@ def find_faults(
     checker = _Checker(kb, deadline)
     findings = [] if positive is None else _directions(kb, directions, positive, deadline)
     stages = {
-        "typos": checker.typos,
+        "typos": checker.names,
         "repeats": checker.repeats,
         "clashes": checker.clashes,
         "rules that never or always fire": checker.constants,
@@ -65,13 +79,26 @@ def find_faults(
     for topic, stage in stages.items():
         try:
             for finding in stage():
-                findings.append(finding)
+                findings.append(_as_written(kb, finding))
                 if finding.kind == "clash":  # where no world is left, all else is vacuous
                     return findings
         except LimitError:
             message = f"Time ran out in the search for {topic}, so there may be more to find."
             return [*findings, Finding("unknown", message, ())]
     return findings
+
+
+def _as_written(kb: KnowledgeBase, finding: Finding) -> Finding:
+    """The finding with the base's own rules, not those that `decide` or grades are read as."""
+
+    def written(rule: Rule) -> tuple[Rule, ...]:
+        output = kb.variable_of(rule.key)
+        if isinstance(output, Output) and output.ordered:
+            return kb[output.name]
+        return (rule,) if rule in kb else kb[rule.key]
+
+    each = (written(s) if isinstance(s, Rule) else [s] for s in finding.statements)
+    return replace(finding, statements=tuple(own for part in each for own in part))
 
 
 def _directions(
@@ -108,13 +135,35 @@ def _distinct_texts(*numbers: float) -> list[str]:
 class _Checker:
     def __init__(self, kb: KnowledgeBase, deadline: Deadline) -> None:
         self._kb, self._deadline = kb, deadline
-        self._circuit = circuit_of(kb)
+        self._circuit = circuit_of(decided(kb))
         self._wording = Wording(kb, self._circuit)
         self._required = dict.fromkeys(self._circuit.requirements, True)
+        ordered = (output for output in kb.output_variables if output.ordered)
+        self._grades = {self._circuit.nodes[atom] for output in ordered for atom in output.atoms}
         self._rules = rule_gates(self._circuit, self._circuit.gates)
         self._constant: set[int] = set()
 
-    def typos(self) -> Iterator[Finding]:
+    def names(self) -> Iterator[Finding]:
+        """Typos, names that lack a rule or a declaration, and inputs that nothing reads."""
+        kb, typos = self._kb, dict(self._typos())
+        yield from typos.values()
+        users = [*kb.rules, *kb.constraints]
+        declared = {s.name for s in kb.statements if isinstance(s, Variable)}
+        read = {variable_name(kb, atom) for atom in {a for user in users for a in user.atoms}}
+        read |= {variable.name for variable in kb.profiled_inputs}
+        bare = [v.name for v in kb.input_variables if v.name not in declared]
+        stated = [v for v in kb.input_variables if v.name in declared]
+        # A learnt base declares every column, whether or not the fit had a use for it.
+        unused = [v.name for v in stated if v.name not in read and not kb.figures]
+        # A yes/no input needs no declaration, so a bare name stands out only if the rest have one.
+        if len(stated) > len(bare) and (unused or any(isinstance(v, YesNo) for v in stated)):
+            for name in (name for name in bare if name not in typos):
+                message = f"{spell_name(name)} has no rule, and is not declared as an input."
+                yield Finding("undefined", message, tuple(s for s in users if name in s.atoms))
+        if unused:
+            yield Finding("unused", f"No rule reads {listed(unused, _MOST_UNUSED)}.", ())
+
+    def _typos(self) -> Iterator[tuple[str, Finding]]:
         """Undeclared names that are close to a declared one, or to one that is used more."""
         kb = self._kb
         users = [*kb.rules, *kb.constraints]
@@ -130,7 +179,7 @@ class _Checker:
             for near in difflib.get_close_matches(name.casefold(), folded, 1, _TYPO_LIKENESS):
                 meant = spell_name(folded[near])
                 message = f"{spell_name(name)} is not declared. Did you mean {meant}?"
-                yield Finding("typo", message, tuple(s for s in users if name in s.atoms))
+                yield name, Finding("typo", message, tuple(s for s in users if name in s.atoms))
 
     def repeats(self) -> Iterator[Finding]:
         first: dict[Hashable, Rule | Prefer | Require] = {}
@@ -138,6 +187,7 @@ class _Checker:
             body = normal_form(statement.formula)
             output = self._kb.variable_of(statement.key) if isinstance(statement, Rule) else None
             key: Hashable = type(statement).__name__, output, body_signature(body)
+            key = key, *getattr(statement, "steps", {}).values()
             if key in first and body.members:
                 yield Finding("repeated", "These have the same body.", (first[key], statement))
             first.setdefault(key, statement)
@@ -158,8 +208,9 @@ class _Checker:
         values = [circuit.gates[node] for output in circuit.outputs for node in output.nodes]
         preferred = [circuit.gates[node] for _, node in circuit.preferences]
         for gate in dict.fromkeys(self._rules + values + preferred):
-            if when := self._constancy(gate):
-                if gate.kind is Kind.SCORE:
+            is_step = gate.kind is not Kind.SCORE and gate.node in circuit.group_of
+            if (when := self._constancy(gate)) and not is_step:  # its values say it better
+                if gate.kind is Kind.SCORE or gate.node in self._grades:
                     message = f"{self._wording.text(gate.node)} {when} wins."
                 else:
                     noun, verb = ("rule", "fires") if gate in self._rules else ("formula", "holds")
@@ -187,29 +238,40 @@ class _Checker:
         for gate in reversed(self._circuit.gates.values()):  # a rule before its nested members
             if not isinstance(gate.origin, Rule) or gate.kind is Kind.EQUAL:
                 continue
+            group = self._circuit.group_of.get(gate.node)
+            steps = group.nodes if group and gate.kind is not Kind.SCORE else [gate.node]
+            if gate.node in self._grades or gate.node != steps[0]:
+                continue
             is_judged = gate.node in whole or gate.node in self._constant
             if not is_judged and (when := self._constancy(gate)):
                 message = f"{self._wording.text(gate.node)} {when} holds."
                 yield Finding("redundant", message, origins([gate]))
-            if gate.node in self._constant and gate.kind is not Kind.SCORE:
+            if self._constant.issuperset(steps) and gate.kind is not Kind.SCORE:
                 self._constant.update(set(gate.sources.tolist()) - self._wording.keys.keys())
             elif gate.kind is not Kind.SCORE:
-                yield from self._redundant_members(gate, gate.origin, nested=gate.node not in whole)
+                yield from self._redundant_members(gate, gate.origin, steps)
 
-    def _redundant_members(self, gate: Gate, rule: Rule, *, nested: bool) -> Iterator[Finding]:
-        """The members that can be left out. A body that is not the rule's own text is quoted."""
-        body = self._wording.formula(gate.node) if nested else rule.formula
+    def _redundant_members(self, gate: Gate, rule: Rule, steps: Sequence[int]) -> Iterator[Finding]:
+        """The members that no step needs. A body that is not the rule's own text is quoted."""
+        body = gate.formula or rule.formula
         if isinstance(body, Connective) and body.operator == "~":
-            body = rule.normal
-        for index, holds in sorted(self._irrelevant_members(gate).items()):
-            source, weight = int(gate.sources[index]), int(gate.weights[index])
-            if self._wording.formula(source, weight < 0) in normal_form(body).members:
+            body = normal_form(body)
+        each = (self._irrelevant_members(self._circuit.gates[step]).items() for step in steps)
+        irrelevant = {
+            (int(gate.sources[i]), holds) for i, holds in set.intersection(*map(set, each))
+        }
+        parts = self._wording.parts(gate)
+        uses = Counter(node for part in parts for node in part.nodes)
+        for part, holds in product(parts, (True, False)):
+            if any((node, holds) not in irrelevant or uses[node] > 1 for node in part.nodes):
+                continue
+            if negation(part.formula) in normal_form(body).members:
                 continue  # what is left of two members that offset each other
-            message = f"{self._wording.text(source, weight > 0)} can be left out"
+            message = f"{self._wording.spell(part.formula)} can be left out"
             if body is not rule.formula:
                 message += f" of {brief(self._kb.spell(body))}"
             if isinstance(body, Threshold) and not holds:
-                message += f", with M lowered by {abs(weight)}"
+                message += f", with M lowered by {part.weight}"
             yield Finding("redundant", f"{message}.", (rule,))
 
     def _irrelevant_members(self, gate: Gate) -> dict[int, bool]:

@@ -1,22 +1,26 @@
 """Whether two bases agree on their outputs, read hard, on every row that both accept."""
 
 import typing
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from mofn.engine.data.names import output_names
-from mofn.engine.deadline import TIME_LIMIT, Deadline
-from mofn.engine.solver.facts import Row, body_signature, row_of
+from mofn.engine.deadline import Deadline
+from mofn.engine.queries.ask import sufficient_reason
+from mofn.engine.solver.facts import Row, body_signature, row_of, values_in
 from mofn.engine.solver.propagation import Values, World
 from mofn.engine.solver.solver import Solver, find_any
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.circuit import circuit_of
+from mofn.kb.decisions import decided
 from mofn.kb.errors import LimitError, MofnError, listed, quoted
-from mofn.kb.formula import Literal, Threshold, renamed
-from mofn.kb.statements import Require, Rule, Statement
+from mofn.kb.formula import Literal, Threshold, connect, renamed
+from mofn.kb.statements import Prefer, Require, Rule, Statement
 from mofn.kb.variables import OTHER, Category, Input, Number, Output, YesNo
 
 _KIND_NAMES = {YesNo: "yes/no", Category: "a category", Number: "a number"}
+_Confidences = tuple[float | None, ...]
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,14 @@ class Comparison:
     Attributes:
         verdict: "same", "different", or "unknown" if time ran out.
         outputs: those that were compared.
-        row: if the bases differ, a row of inputs on which they do.
+        row: if the bases differ, values of inputs that make them, whatever the others are.
         first, second: what each concludes there, for the outputs that differ.
+        only_first, only_second: the conclusions that only one of the bases has.
+        confidences: for each head whose rules differ in confidence, the confidences in each base;
+            None is a hard rule. The weights of `prefer` statements count too.
+        changed: given rows, the share of them whose decision differs.
+        log_loss_change, interval: given labels, the second's log-loss less the first's, and its
+            paired 95% interval.
     """
 
     verdict: typing.Literal["same", "different", "unknown"]
@@ -35,64 +45,82 @@ class Comparison:
     row: Row | None = None
     first: Row | None = None
     second: Row | None = None
+    only_first: tuple[str, ...] = ()
+    only_second: tuple[str, ...] = ()
+    confidences: dict[str, tuple[_Confidences, _Confidences]] = field(default_factory=dict)
+    changed: float | None = None
+    log_loss_change: float | None = None
+    interval: tuple[float, float] | None = None
 
 
-def compare(
-    first: KnowledgeBase, second: KnowledgeBase, *, time_limit: float = TIME_LIMIT
-) -> Comparison:
-    """Prove that two bases, read as logic, agree on their outputs, or find a row where they differ.
-
-    Args:
-        first, second: the bases. Only rows that both accept count, and outputs that both have.
-        time_limit: seconds, after which the verdict is "unknown".
-
-    Returns:
-        A `Comparison`, with the `verdict` and, if they differ, a `row` that shows it.
-
-    Raises:
-        MofnError: the bases share no output or no row, or an input is of another kind in each.
-
-    Example:
-        >>> import mofn
-        >>> mofn.compare(mofn.loads("h <-> 2 of {a, b}"), mofn.loads("h <-> b & a")).verdict
-        'same'
-    """
-    deadline = Deadline(time_limit)
-    outputs = _shared_outputs(checked_base(first), checked_base(second))
-    joint = _Miter(_joint_inputs(first, second))
-    renamed = [joint.add(first), joint.add(second)]
-    circuit = circuit_of(KnowledgeBase(joint.statements))
-    nodes = [{key: circuit.nodes[new] for key, new in names.items()} for names in renamed]
-    required = dict.fromkeys(circuit.requirements, True)
+def differences(first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline) -> Comparison:
+    """How two bases differ in what they conclude, read hard, and in their confidences."""
+    ours, theirs = _conclusion_names(checked_base(first)), _conclusion_names(checked_base(second))
+    either = dict.fromkeys(ours + theirs)
+    outputs = tuple(name for name in either if _kind(first, name) == _kind(second, name))
+    if not outputs:
+        one, other = (listed(names) or "none" for names in (ours, theirs))
+        raise MofnError(f"The bases share no output: the first has {one}, the second {other}.")
+    lost, gained = (
+        tuple(name for name in names if name not in outputs) for names in (ours, theirs)
+    )
+    before, after = _confidences(first), _confidences(second)
+    moved = {key: (own, after[key]) for key, own in before.items() if after.get(key, own) != own}
+    found = Comparison("same", outputs, only_first=lost, only_second=gained, confidences=moved)
     try:
-        if Solver(circuit, required, deadline).find({}) is None:
-            raise MofnError("No row meets the declarations and constraints of both bases.")
-        world = find_any(circuit, required, _disagreements(first, outputs, *nodes), deadline)
+        return _with_witness(found, decided(first), decided(second), deadline)
     except LimitError:
-        return Comparison("unknown", outputs)
+        return replace(found, verdict="unknown")
+
+
+def _with_witness(
+    found: Comparison, first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline
+) -> Comparison:
+    joint, outputs = _Miter(_joint_inputs(first, second)), found.outputs
+    names = [joint.add(first), joint.add(second)]
+    circuit = circuit_of(KnowledgeBase(joint.statements))
+    nodes = [{key: circuit.nodes[new] for key, new in own.items()} for own in names]
+    required = dict.fromkeys(circuit.requirements, True)
+    if Solver(circuit, required, deadline).find({}) is None:
+        raise MofnError("No row meets the declarations and constraints of both bases.")
+    world = find_any(circuit, required, _disagreements(first, outputs, *nodes), deadline)
     if world is None:
-        return Comparison("same", outputs)
+        return found
     ours = _conclusions(first, outputs, nodes[0], world)
     theirs = _conclusions(second, outputs, nodes[1], world)
     differing = [name for name in outputs if ours[name] != theirs[name]]
-    sides = ({name: side[name] for name in differing} for side in (ours, theirs))
-    return Comparison("different", outputs, row_of(world, circuit.inputs), *sides)
+    ours, theirs = ({name: side[name] for name in differing} for side in (ours, theirs))
+    sides = zip((first, second), names, strict=True)
+    keys = [own[key] for kb, own in sides for name in differing for key in kb.keys_for(name)]
+    shown = connect("&", (Literal(key, bool(world[circuit.nodes[key]])) for key in keys))
+    circuit, node = circuit.with_formula(shown)
+    facts = values_in(world, circuit.inputs)
+    needed, _ = sufficient_reason(circuit, facts, required, (node, True), deadline)
+    row = row_of(world, (group for group in circuit.inputs if group.variable.name in needed))
+    return replace(found, verdict="different", row=row, first=ours, second=theirs)
 
 
-def _shared_outputs(first: KnowledgeBase, second: KnowledgeBase) -> tuple[str, ...]:
-    """The outputs of either base that the other derives too."""
+def _conclusion_names(kb: KnowledgeBase) -> list[str]:
+    """The outputs, and beside them the heads that no rule reads."""
+    read = {atom for rule in kb for atom in rule.atoms}
+    heads = (rule.key for rule in kb if rule.key not in read and _kind(kb, rule.key) == "head")
+    return list(dict.fromkeys([*output_names(kb), *heads]))
 
-    def kind(kb: KnowledgeBase, name: str) -> str | None:
-        if isinstance(kb.variables.get(name), Output):
-            return "output"
-        return "head" if name in kb and kb.variable_of(name) is None else None
 
-    either = dict.fromkeys(output_names(first) + output_names(second))
-    shared = tuple(name for name in either if kind(first, name) == kind(second, name))
-    if not shared:
-        ours, theirs = (listed(output_names(kb)) or "none" for kb in (first, second))
-        raise MofnError(f"The bases share no output: the first has {ours}, the second {theirs}.")
-    return shared
+def _kind(kb: KnowledgeBase, name: str) -> str | None:
+    if isinstance(kb.variables.get(name), Output):
+        return "output"
+    return "head" if name in kb and kb.variable_of(name) is None else None
+
+
+def _confidences(kb: KnowledgeBase) -> dict[str, _Confidences]:
+    found: dict[str, list[float | None]] = defaultdict(list)
+    for rule in kb:
+        found[rule.key].append(rule.confidence)
+    for wish in (wish for wish in kb.constraints if isinstance(wish, Prefer)):
+        found[f"prefer {kb.spell(wish.formula)}"].append(wish.weight)
+    graded = {key: sorted(filter(None, own)) for key, own in found.items()}
+    return {key: (*own, *[None] * (None in found[key])) for key, own in graded.items()}
 
 
 def _disagreements(
@@ -130,7 +158,8 @@ def _joint_inputs(first: KnowledgeBase, second: KnowledgeBase) -> dict[str, Inpu
                 name, dict.fromkeys(ours.values + theirs.values), missing=missing
             )
         elif isinstance(ours, Number) and isinstance(theirs, Number):
-            joint[name] = Number(name, sorted({*ours.cuts, *theirs.cuts}), missing=missing)
+            cuts = sorted({*ours.cuts, *theirs.cuts})
+            joint[name] = ours.replace(cuts=cuts, missing=missing)
         elif isinstance(ours, YesNo) and isinstance(theirs, YesNo):
             joint[name] = YesNo(name, missing=missing)
         else:
@@ -162,18 +191,23 @@ class _Miter:
                 self.statements.append(Require(Literal(joint.missing_atom, False)))
             if isinstance(variable, Category) and isinstance(joint, Category):
                 keys |= self._fit_category(variable, joint)
+
+        def key_of(key: str) -> str:
+            if key not in keys:  # a comparison of ordered values
+                terms = [Literal(keys[atom]) for atom in kb.keys_for(key)]
+                keys[key] = self._head([Threshold(1, tuple(terms), (1,) * len(terms))])
+            return keys[key]
+
         for atom in kb.atoms[len(kb.layers[0]) :]:
             output = kb.variable_of(atom)
-            if output is None:
-                keys[atom] = self._head(
-                    [renamed(rule.normal, keys.__getitem__) for rule in kb[atom]]
-                )
+            if not isinstance(output, Output) or output.ordered:
+                keys[atom] = self._head([renamed(rule.normal, key_of) for rule in kb[atom]])
             elif atom not in keys:
                 rules = {i: rule for i, key in enumerate(output.atoms) for rule in kb[key]}
-                name = self._output(len(output.atoms), rules, keys)
+                name = self._output(len(output.atoms), rules, key_of)
                 keys |= {key: f"{name}={index}" for index, key in enumerate(output.atoms)}
         required = (c.formula for c in kb.constraints if isinstance(c, Require))
-        self.statements += (Require(renamed(formula, keys.__getitem__)) for formula in required)
+        self.statements += (Require(renamed(formula, key_of)) for formula in required)
         return keys
 
     def _fit_category(self, own: Category, joint: Category) -> dict[str, str]:
@@ -194,8 +228,8 @@ class _Miter:
             self.statements += (Rule(name, body, biconditional=False) for body in bodies)
         return self._names[signature]
 
-    def _output(self, size: int, rules: dict[int, Rule], keys: dict[str, str]) -> str:
-        bodies = {index: renamed(rule.normal, keys.__getitem__) for index, rule in rules.items()}
+    def _output(self, size: int, rules: dict[int, Rule], key_of: Callable[[str], str]) -> str:
+        bodies = {index: renamed(rule.normal, key_of) for index, rule in rules.items()}
         signature = size, *((i, rules[i].confidence, body_signature(bodies[i])) for i in rules)
         if signature not in self._names:
             name = self._name(signature)
@@ -205,3 +239,7 @@ class _Miter:
 
     def _name(self, signature: Hashable) -> str:
         return self._names.setdefault(signature, f"\0{len(self._names)}")  # no input's name
+
+
+def compare(first: KnowledgeBase, second: KnowledgeBase, time_limit: float = 10) -> Comparison:
+    return differences(first, second, Deadline(time_limit))

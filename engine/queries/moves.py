@@ -151,7 +151,7 @@ def _all_values(
     edges, ends = [-math.inf, *sorted(variable.cuts), math.inf], variable.attributes
     least = within[0] if ends.min is None else max(within[0], ends.min)
     most = within[1] if ends.max is None else min(within[1], ends.max)
-    step = _step(now, [*(cut_parts(cut)[1] for cut in variable.cuts), least, most])
+    step = _step(now, [*(cut_parts(cut)[1] for cut in variable.cuts), *within])
     values: dict[int, object] = {}
     for state, cuts in enumerate(pairwise(edges)):
         low, high = _between(*cuts, step)

@@ -112,14 +112,17 @@ class Derivation:
         truths, needs = list(map(self._sign, parts)), needed(gate, parts)
         m, weights = rule.m if rule else needs, np.array([part.weight for part in parts], int)
         low, high = (int(weights @ np.greater(truths, bar)) - needs for bar in (0, -1))
+        outcome = int(self._signs[gate.node])
+        if gate.kind not in (Kind.SCORE, Kind.EQUAL):  # its members may know more than its sources
+            outcome = outcome or (low >= 0) - (high < 0)
         step = Step(
             self._wording.text(gate.node),
-            _truth(self._signs[gate.node]),
+            _truth(outcome),
             None,
             rule,
             (low + m, high + m),
             None if gate.kind is Kind.EQUAL else m,
-            self._members(gate, parts, truths),
+            self._members(gate, outcome, parts, truths),
             gate.node in self._observed,
         )
         if gate.kind is not Kind.SCORE:
@@ -152,9 +155,10 @@ class Derivation:
             sign = 1 if (self._signs[others] < 0).all() else sign
         return sign if part.positive else -sign
 
-    def _members(self, gate: Gate, parts: list[Part], truths: list[int]) -> tuple[Member, ...]:
+    def _members(
+        self, gate: Gate, outcome: int, parts: list[Part], truths: list[int]
+    ) -> tuple[Member, ...]:
         """Those on the side of the outcome; while that is open, all that do or may count."""
-        outcome = self._signs[gate.node]
         if gate.kind is Kind.EQUAL and parts:  # held as "just one of ~a, b"
             parts[0], truths[0] = parts[0]._replace(formula=negation(parts[0].formula)), -truths[0]
         return tuple(

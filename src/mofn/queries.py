@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from typing import TYPE_CHECKING, Any
 
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.deadline import TIME_LIMIT, Deadline
@@ -12,6 +14,7 @@ from mofn.engine.inference.query import Router, warned
 from mofn.engine.queries.ask import Answer, Cases, answer, list_cases
 from mofn.engine.queries.bounds import Bounds, formula_bounds
 from mofn.engine.queries.check import Finding, find_faults
+from mofn.engine.queries.compare import Comparison, differences
 from mofn.engine.queries.counterfactual import Counterfactual, fewest_changes, worded_like
 from mofn.engine.queries.information import Ranking, rank_inputs
 from mofn.engine.queries.monotonic import read_directions
@@ -22,12 +25,18 @@ from mofn.engine.queries.why import Explanation, explain
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, check_whole
 from mofn.kb.formula import TRUE
+from mofn.kb.statements import as_formula
+from mofn.kb.variables import YesNo
 from mofn.targets import read_formula, read_positive, read_target
 
 if TYPE_CHECKING:
     from sympy.logic.boolalg import Boolean
 
+    from mofn.engine.data.labelled import Column
+    from mofn.engine.data.rows import Rows
     from mofn.engine.inference.query import Atoms
+    from mofn.engine.measures.change import Change
+    from mofn.kb.files import StrPath
 
 MOST_CASES = 100
 MOST_WORLDS = 10
@@ -228,9 +237,10 @@ def check(
     increasing: Atoms = (),
     decreasing: Atoms = (),
     positive: object = None,
+    cases: Rows | StrPath | None = None,
     time_limit: float = TIME_LIMIT,
 ) -> list[Finding]:
-    """Find dead, repeated and redundant rules, typos and clashes, and verify monotonicity.
+    """Find dead and redundant rules, slips of names and clashes; verify monotonicity and cases.
 
     Args:
         kb: the rule base. Its rules are read hard, except in the test of monotonicity.
@@ -239,6 +249,9 @@ def check(
         decreasing: those whose rise must never raise it.
         positive: a class, or an atom or formula. It may be left out if the base has just one
             conclusion with a rule.
+        cases: a table of inputs and expected conclusions. A conclusion's cell holds a value,
+            `unknown` if it must not be settled, or nothing. A failure is a finding of the kind
+            "case".
         time_limit: seconds, after which a finding of the kind "unknown" says what is left open.
 
     Returns:
@@ -256,13 +269,111 @@ def check(
         >>> finding.kind, finding.rows
         ('monotonic', ({'age': 30.0}, {'age': 45.0}))
     """
-    deadline = Deadline(time_limit)
     directions = read_directions(checked_base(kb), increasing, decreasing)
     if positive is not None and not directions:
         raise MofnError("positive goes with increasing or decreasing, and neither was given.")
-    return find_faults(
-        kb, directions, read_positive(kb, positive) if directions else None, deadline
-    )
+    failed: list[Finding] = []
+    if cases is not None:
+        from mofn.engine.queries.cases import failed_cases  # these load pandas
+        from mofn.rows import opened
+
+        table: Any = opened(cases, None, kb)
+        if table is not cases:
+            table.index += 1  # as people count the rows of a file
+        failed += failed_cases(kb, table, time_limit)
+    formula = read_positive(kb, positive) if directions else None
+    return failed + find_faults(kb, directions, formula, Deadline(time_limit))
+
+
+def compare(
+    first: KnowledgeBase,
+    second: KnowledgeBase,
+    *,
+    rows: Rows | StrPath | None = None,
+    target: Column | None = None,
+    time_limit: float = TIME_LIMIT,
+) -> Comparison:
+    """Prove that two bases, read as logic, agree on their outputs, or find a row where they differ.
+
+    Args:
+        first, second: the bases. The verdict is about the rows that both accept, and the
+            conclusions that both have.
+        rows: a table on which to count the decisions that change.
+        target: its column of labels, if that is not named as the output is.
+        time_limit: seconds, after which the verdict is "unknown".
+
+    Returns:
+        A `Comparison`, with the `verdict` and, if they differ, a `row` that shows it. It also has
+        the conclusions of only one base, the confidences that differ, and the figures on `rows`.
+
+    Raises:
+        MofnError: the bases share no output or no row, or an input is of another kind in each.
+
+    Example:
+        >>> import mofn
+        >>> mofn.compare(mofn.loads("h <-> 2 of {a, b}"), mofn.loads("h <-> b & a")).verdict
+        'same'
+    """
+    return with_changes(first, second, rows, target, time_limit)[0]
+
+
+def with_changes(
+    first: KnowledgeBase, second: KnowledgeBase, rows: Any, target: Any, time_limit: float
+) -> tuple[Comparison, Change | None]:
+    """What `compare` returns, and how the decisions on the rows move."""
+    found = differences(first, second, Deadline(time_limit))
+    if rows is None:
+        if target is not None:
+            raise MofnError("target names a column of rows, and none were given.")
+        return found, None
+    from mofn.engine.measures.change import changes  # these load pandas
+    from mofn.rows import opened
+
+    change = changes(first, second, opened(rows, target, first), target)
+    figures = {name: getattr(change, name) for name in ("changed", "log_loss_change", "interval")}
+    return replace(found, **figures), change
+
+
+def satisfiable(term: Boolean, *, all_models: bool = False) -> Any:
+    """As sympy's function of this name, but right on `MofN` nodes of any size.
+
+    Args:
+        term: a sympy Boolean over symbols.
+        all_models: give a generator of every model instead, which yields False if there is none.
+
+    Returns:
+        A model, which is a dict from each symbol to True or False; or False if there is none.
+
+    Raises:
+        MofnError: the term is not made of symbols, logical connectives and `MofN` nodes.
+
+    Example:
+        >>> import mofn
+        >>> from sympy import symbols
+        >>> a, b, c = symbols("a b c")
+        >>> mofn.satisfiable(mofn.MofN(2, a, b, c) & ~a & ~b)
+        False
+        >>> mofn.satisfiable(mofn.MofN(2, a, b, c) & ~a)
+        {a: False, b: True, c: True}
+    """
+    from sympy import Symbol, default_sort_key
+
+    # Their own names may be alike, or may read as something else in a base.
+    symbols = sorted(getattr(term, "free_symbols", ()), key=default_sort_key)
+    plain = {symbol: Symbol(f"x{place}") for place, symbol in enumerate(symbols)}
+    formula = as_formula(term.xreplace(plain) if plain else term)
+    question = Question(KnowledgeBase(YesNo(s.name) for s in plain.values()), formula, None, inf)
+
+    def models() -> Iterator[dict[Any, bool] | bool]:
+        solver, world = question.solver(), None
+        while (found := solver.find({question.node: True})) is not None:
+            world = found[: len(symbols)].tolist()
+            yield dict(zip(symbols, world, strict=True)) or {True: True}
+            solver.system.add_clause(solver.literal(n, not value) for n, value in enumerate(world))
+        if world is None:
+            yield False
+
+    return models() if all_models else next(models())
 
 
 def most_probable(

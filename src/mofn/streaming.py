@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from mofn.engine.data.drift import warn_of_drift
 from mofn.engine.data.names import (
     columns_named,
     derived_names,
@@ -163,6 +164,7 @@ def decide_rows(decider: Decider, rows: Rows) -> pd.DataFrame:
     undeclared: Undeclared = Counter()
     result = decider(rows, undeclared)
     warn_of_undeclared(undeclared)
+    warn_of_drift(decider.kb, rows, decider.gaps)
     return result
 
 
@@ -225,6 +227,8 @@ class _Run:
                     result = _beside(frame[part], self.keep, self._infer(rows[part]))
                     result.attrs = self._attrs
                     yield result
+                if not count and rows.columns.isin([*self.kb.variables, *self.kb.inputs]).any():
+                    warn_of_drift(self.kb, rows, self.gaps)
                 count += len(frame)
                 advance(int(100 * source.done()) - percent)
                 percent = int(100 * source.done())

@@ -2,21 +2,23 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 import mofn
-from mofn.cli.answers import TIME_RAN_OUT, print_fields, print_words, row_words, say
+from mofn.cli.answers import TIME_RAN_OUT, evidence_words, print_words, row_words, say
 from mofn.cli.options import answer_options, rules_argument
 from mofn.cli.output import print_json
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.queries.check import Finding
-from mofn.engine.queries.compare import Comparison, compare
-from mofn.engine.solver.facts import brief, fact_text
+from mofn.engine.queries.compare import Comparison
+from mofn.engine.solver.facts import brief
+from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import counted, listed
 from mofn.kb.spelling import spell_name
-from mofn.queries import check
+from mofn.queries import check, with_changes
 from mofn.targets import read_positive
 
 
@@ -36,18 +38,22 @@ from mofn.targets import read_positive
     metavar="CLASS",
     help="Whose probability that is.  [default: the only conclusion with a rule]",
 )
+@click.option(
+    "--cases",
+    metavar="TABLE",
+    help="Test rows of inputs and expected conclusions; exit with status 1 if one fails.",
+)
 @answer_options
 @click.option("--strict", is_flag=True, help="Exit with status 1 if anything is found.")
 def check_command(
     kb: KnowledgeBase,
     increasing: tuple[str, ...],
     decreasing: tuple[str, ...],
-    positive: str | None,
     as_json: bool,
-    time_limit: float,
     strict: bool = False,
+    **options: Any,
 ) -> None:
-    """Find dead, repeated and redundant rules, typos and clashes.
+    """Find dead and redundant rules, slips of names and clashes, and test cases.
 
     Rules are read hard: what is redundant as logic can still move a probability. With
     --increasing or --decreasing, also prove the probabilities monotonic or show two rows
@@ -55,21 +61,25 @@ def check_command(
 
     \b
       mofn check loans.rules --increasing income --decreasing defaulted
+      mofn check curb65.rules --cases curb65.csv
     """
     up, down = _names(kb, increasing), _names(kb, decreasing)
-    findings = check(kb, increasing=up, decreasing=down, positive=positive, time_limit=time_limit)
+    findings = check(kb, increasing=up, decreasing=down, **options)
+    has_failed = any(finding.kind == "case" for finding in findings)
     if as_json:
         listed = [vars(found) | {"statements": [*map(str, found.statements)]} for found in findings]
         print_json({"findings": listed})
     else:
         if (up or down) and not any(found.kind in ("monotonic", "unknown") for found in findings):
-            target = kb.spell(read_positive(kb, positive))
+            target = kb.spell(read_positive(kb, options["positive"]))
             for names, verb in ((up, "lowers"), (down, "raises")):
                 if names:
                     inputs = " or ".join(map(spell_name, names))
                     say(f"Proved: raising {inputs} never {verb} the probability of {target}.")
+        if options["cases"] and not has_failed:
+            say("Every case passes.")
         _print_findings(kb, findings)
-    if strict and findings:
+    if has_failed or (strict and findings):
         sys.exit(1)
 
 
@@ -91,7 +101,8 @@ def _print_findings(kb: KnowledgeBase, findings: Sequence[Finding]) -> None:
                 print_words("  with:", row_words(kb, others))
         if following is None or following.statements != finding.statements:
             for statement in finding.statements:
-                say(f"    {brief(statement)}", dim=True)
+                lines = statement_text(statement, kb).splitlines()
+                say("    " + brief(" ".join(map(str.strip, lines))), dim=True)
     summary = counted(len(findings), "finding")
     summary += "." if any(finding.rows for finding in findings) else ", read hard."
     say(f"{summary} Fix one at a time." if findings else "Nothing found.", bold=True)
@@ -100,22 +111,37 @@ def _print_findings(kb: KnowledgeBase, findings: Sequence[Finding]) -> None:
 @click.command()
 @click.argument("first")
 @click.argument("second")
+@click.option(
+    "--data",
+    "--rows",
+    "rows",
+    metavar="TABLE",
+    help="Count the decisions that change on these rows.",
+)
+@click.option("--target", metavar="COLUMN", help="Their labels.  [default: the output's name]")
 @answer_options
-@click.option("--strict", is_flag=True, help="Exit with status 1 unless they agree.")
-def compare_command(
-    first: str, second: str, as_json: bool, time_limit: float, strict: bool
-) -> None:
+@click.option("--strict", is_flag=True, help="Exit with status 1 if any difference is found.")
+def compare_command(first: str, second: str, as_json: bool, strict: bool, **options: Any) -> None:
     """Say whether two rule files agree, or give a row on which they differ.
 
-    Rules are read hard, on every row that both files accept.
+    Rules are read hard, on every row that both files accept. Conclusions that only one file has
+    are listed, and so are differences in confidence.
+
+    \b
+      mofn compare old.rules new.rules --data recent.csv
     """
     bases = mofn.load(first), mofn.load(second)
-    found = compare(*bases, time_limit=time_limit)
+    found, change = with_changes(*bases, **options)
     if as_json:
-        print_fields(found, "verdict", "outputs", "row", "first", "second")
+        moves = change and [[*pair, count] for pair, count in change.moves.items()]
+        print_json(vars(found) | {"moves": moves})
     else:
         print_comparison(bases[0], found)
-    if strict and found.verdict != "same":
+        for line in change.lines() if change else ():
+            say(line)
+    if strict and any(
+        [found.verdict != "same", found.only_first, found.only_second, found.confidences]
+    ):
         sys.exit(1)
 
 
@@ -126,6 +152,14 @@ def print_comparison(kb: KnowledgeBase, found: Comparison) -> None:
         say(f"They agree on {listed(found.outputs)} for every row, read hard.", bold=True)
     else:
         say("They differ, read hard.", bold=True)
-        print_words("  row:   ", (fact_text(kb, name, value) for name, value in found.row.items()))
+        print_words("  row:   ", evidence_words(kb, found.row) or ["any"])
         print_words("  first: ", row_words(kb, found.first or {}))
         print_words("  second:", row_words(kb, found.second or {}))
+    for side, names in (("first", found.only_first), ("second", found.only_second)):
+        if names:
+            print_words(f"Only the {side} concludes:", map(spell_name, names))
+    if found.confidences:
+        say("They differ in confidence.", bold=True)
+    for key, sides in found.confidences.items():
+        before, after = (", ".join(f"{c:g}" if c else "hard" for c in own) for own in sides)
+        say(f"  {key}: {before} in the first, {after} in the second")

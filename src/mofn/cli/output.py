@@ -119,8 +119,8 @@ def print_confidences(
     click.secho(escape_controls("; ".join(remarks)), dim=True)
     if kb.inputs_without_prior and any(v.name not in evidence for v in kb.input_variables):
         for name, is_so in settled_conclusions(kb, evidence, result).items():
-            how = "settled: no" if is_so else "open: an"
-            click.echo(escape_controls(f"{name} is {how} unknown input could change it."))
+            how = "settled: no unknown input can" if is_so else "open: an unknown input may"
+            click.echo(escape_controls(f"{name} is {how} change it."))
     print_assumed(result.assumed)
 
 
@@ -137,8 +137,15 @@ def settled_conclusions(kb: KnowledgeBase, evidence: Facts, result: Inference) -
     known = read_evidence(kb, evidence)
     names = [name for name in output_names(kb) if any(key in result for key in kb.keys_for(name))]
     derived = (variable_name(kb, key) for key in result if kb[key])
+
+    def is_certain(name: str) -> bool:
+        """Evidence on derived atoms settles more than the inputs alone do."""
+        own = [result[key] for key in kb.keys_for(name) if key in result]
+        return result.exact and (1 in own if name in kb.variables else own[0] in (0, 1))
+
     return {
-        name: name in known.facts or bool(is_settled(kb, name, known.given[:, None])[0])
+        name: (bool(known.conditions) and is_certain(name))
+        or bool(is_settled(kb, name, known.given[:, None])[0])
         for name in (names or list(dict.fromkeys(derived)))[:_MOST_LINES]
     }
 

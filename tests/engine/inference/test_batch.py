@@ -129,3 +129,21 @@ def test_a_column_that_looks_like_an_absent_input_is_pointed_out(column):
 def test_predict_refuses_misplaced_options(flu, options, message):
     with pytest.raises(mofn.MofnError, match=message):
         mofn.predict(flu, {"fever": [1]}, **options)
+
+
+@pytest.mark.parametrize(
+    "row", [[0, 1, 0, 1, 0], [1, 0, 1, 1, 0], [0, 0, 0, 1, 1], [1, 1, 1, 0, 0]]
+)
+def test_a_complete_row_must_put_each_input_in_one_state(row):
+    kb = mofn.loads("input n at {1, 5, ?}, c in {r, g, *}\nh <-> n>=5 & c=*")
+    assert mofn.infer_table(kb, [[1, 1, 0, 0, 0], [0, 0, 1, 1, 0]])["h"].tolist() == [1, 0]
+    with pytest.raises(mofn.ImpossibleEvidenceError, match="Row 1"):
+        mofn.infer_table(kb, [[1, 1, 0, 0, 0], row])
+
+
+def test_scoring_warns_of_an_input_in_other_units():
+    kb, ages = mofn.loads("input age at {30: 0.7, 50: 0.3}\nh <-> age>=50"), np.arange(15, 65, 0.1)
+    mofn.predict(kb, {"age": ages})
+    for score in (mofn.predict, mofn.decide):
+        with pytest.warns(mofn.MofnWarning, match="far from the priors in 'age'"):
+            score(kb, {"age": ages / 100})

@@ -1,7 +1,8 @@
 import random
 
+import numpy as np
 import pytest
-from brute_logic import hard_worlds, world_of
+from brute_logic import as_states, hard_worlds, in_format_3
 
 import mofn
 from mofn.kb.formula import threshold
@@ -14,8 +15,9 @@ def nudged(seed, kb):
     rng = random.Random(seed)
     rule = rng.choice(kb.rules)
     body = threshold(rule.m + rng.choice([-1, 0, 1]), rule.normal.members, rule.weights)
-    confidence = rule.confidence and rule.confidence * 1.5
-    other = mofn.Rule(rule.key, body, confidence, biconditional=rule.biconditional)
+    other = rule.replace(body=body, confidence=rule.confidence and rule.confidence * 1.5)
+    if rule.steps:
+        other = rule.replace(steps={value: m + seed % 2 for value, m in rule.steps.items()})
     return mofn.KnowledgeBase(other if s is rule else s for s in kb.statements)
 
 
@@ -23,10 +25,17 @@ def compared(first, second):
     return mofn.compare(mofn.loads(first), mofn.loads(second))
 
 
+def outcomes(first, theirs, keys, row):
+    """In how many ways two bases can conclude, given these inputs."""
+    both = [(w, theirs.get((*r.values(),))) for r, w in hard_worlds(first, row)]
+    return len({tuple((a[key], b[key]) for key in keys) for a, b in both if b})
+
+
 def test_verdicts_and_rows_agree_with_brute_force():
     verdicts = set()
     for seed in range(200):
         first = random_base(seed, constraints=seed % 3 == 0, awkward=seed % 4 == 0)
+        first = in_format_3(seed, constraints=seed % 3 == 0) if seed % 5 < 2 else first
         second = nudged(seed, first)
         theirs = {tuple(row.values()): world for row, world in hard_worlds(second)}
         pairs = [(w, theirs[k]) for r, w in hard_worlds(first) if (k := (*r.values(),)) in theirs]
@@ -34,12 +43,17 @@ def test_verdicts_and_rows_agree_with_brute_force():
             with pytest.raises(mofn.MofnError, match="No row meets"):
                 mofn.compare(first, second)
             continue
-        same = all(a[atom] == b[atom] for a, b in pairs for atom in first.outputs)
         found = mofn.compare(first, second)
+        atoms = [key for name in found.outputs for key in first.keys_for(name)]
+        assert {*first.outputs} <= {*atoms}
+        same = all(a[atom] == b[atom] for a, b in pairs for atom in atoms)
         assert found.verdict == ("same" if same else "different")
         if not same:
-            a, b = world_of(first, found.row), world_of(second, found.row)
-            assert any(a[atom] != b[atom] for atom in first.outputs)
+            keys = [key for name in found.first for key in first.keys_for(name)]
+            row = as_states(first, found.row)
+            assert outcomes(first, theirs, keys, row) == 1
+            for name in row:
+                assert outcomes(first, theirs, keys, {n: row[n] for n in row if n != name}) > 1
         verdicts.add(found.verdict)
     assert verdicts == {"same", "different"}
 
@@ -74,3 +88,31 @@ def test_bases_that_cannot_be_compared_are_refused():
         compared("h <-> a", "g <-> a")
     with pytest.raises(mofn.MofnError, match="yes/no in the first base and a number"):
         compared("h <-> a", "input a at {1}\nh <-> a>=1")
+
+
+def test_a_witness_has_only_the_inputs_that_matter():
+    found = compared("h <-> a & t>38\ng <-> b", "h <-> a & t>=38\ng <-> b")
+    assert found.row == {"a": True, "t": 38}
+
+
+def test_lost_conclusions_and_other_confidences_are_reported(run, tmp_path):
+    shared = "output y in {p, q}\n1: y=p <-> a\n"
+    texts = (
+        shared + "old <-> a\n6: h <-> b\nprefer 1: a",
+        shared + "new <-> a\nh <-> b\nprefer 2: a",
+    )
+    found = compared(*texts)
+    assert (found.verdict, found.only_first, found.only_second) == ("same", ("old",), ("new",))
+    assert found.confidences == {"h": ((6,), (None,)), "prefer a": ((1,), (2,))}
+    paths = [tmp_path / f"{name}.rules" for name in "abc"]
+    for path, text in zip(paths, [texts[0], shared, texts[0].replace("6", "5")], strict=True):
+        path.write_text(text)
+    assert [run("compare", paths[0], path, "--strict").status for path in paths] == [0, 1, 1]
+    assert "h: 6 in the first, 5 in the second" in run("compare", paths[0], paths[2]).out
+
+
+def test_rows_show_how_many_decisions_change():
+    bases = [mofn.loads(f"2: h <-> {m} of {{a, b}}") for m in (1, 2)]
+    found = mofn.compare(*bases, rows={"a": [0, 1, 1, 1], "b": [0, 0, 1, 1], "h": [0, 0, 1, 1]})
+    loss = np.logaddexp(0, -np.array([[1, -1, 3, 3], [3, 1, 1, 1]])).mean(axis=1)
+    assert (found.changed, found.log_loss_change) == pytest.approx((0.25, loss[1] - loss[0]))

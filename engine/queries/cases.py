@@ -1,0 +1,83 @@
+"""A table of cases as the tests of a base."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from mofn.engine.data.cells import as_confidence, fold, is_missing, value_index
+from mofn.engine.data.names import derived_names
+from mofn.engine.data.rows import (
+    Rows,
+    Undeclared,
+    as_table,
+    match_columns,
+    warn_of_near_misses,
+    warn_of_undeclared,
+)
+from mofn.engine.inference.row_evidence import RowEvidence
+from mofn.engine.queries.check import Finding
+from mofn.engine.queries.question import Question
+from mofn.engine.queries.why import explain
+from mofn.engine.solver.facts import Row, fact_text
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import ImpossibleEvidenceError, MofnError, listed, quoted
+from mofn.kb.formula import Literal
+from mofn.kb.variables import Output, YesNo
+
+
+def failed_cases(kb: KnowledgeBase, cases: Rows, time_limit: float) -> Iterator[Finding]:
+    """A finding for each expected conclusion that the rules, read hard, do not reach."""
+    table, heads = as_table(cases), derived_names(kb)
+    if table is None or not len(table) or not (expected := match_columns(heads, table)):
+        raise MofnError(f"The cases need rows, and a column for a conclusion: {listed(heads)}.")
+    undeclared: Undeclared = Counter()
+    evidence = RowEvidence(kb, table, (), undeclared)
+    known = match_columns([*kb.variables, *kb.atoms], table)
+    warn_of_near_misses([YesNo(name) for name in heads], table, known)
+    titles = table.drop(columns=[column.name for column in known.values()]).iloc[:, :1]
+    for place, label in enumerate(table.index):
+        title = f"Row {label}" + "".join(
+            f" ({quoted(cell)})" for cell in titles.iloc[place].dropna()
+        )
+        for name, column in expected.items():
+            try:
+                if fault := _fault(
+                    kb, name, column.iloc[place], evidence.single(place).facts, time_limit
+                ):
+                    yield Finding("case", f"{title}: {fault}", kb[name])
+            except ImpossibleEvidenceError as error:
+                yield Finding("case", f"{title}: {' '.join(str(error).split())}", ())
+                break
+            except MofnError as error:
+                raise MofnError(f"{title}: {error}") from None
+    warn_of_undeclared(undeclared)
+
+
+def _fault(kb: KnowledgeBase, name: str, cell: object, facts: Row, seconds: float) -> str | None:
+    """How a conclusion differs from the cell that says what it should be; None if it does not."""
+    target = kb.variables.get(name)
+    values = target.values if isinstance(target, Output) else ("no", "yes")
+    if fold(str(cell)) == "unknown" and "unknown" not in map(fold, values):
+        wanted = "not settled"
+    elif is_missing(cell):
+        return None
+    else:
+        place = (
+            value_index(target, cell) if isinstance(target, Output) else as_confidence(cell, name)
+        )
+        if place is None or place % 1:
+            raise MofnError(
+                f"{quoted(name)} takes {listed([*values, 'unknown'])}, not {quoted(cell)}."
+            )
+        wanted = values[int(place)]
+    asked = target if isinstance(target, Output) else Literal(name)
+    found = explain(Question(kb, asked, facts, seconds))
+    if found.reason is None:
+        outcome = "not settled" if found.verdict == "sometimes" else "unknown, since time ran out"
+        why = f"It waits for {listed(found.open)}."
+    else:
+        keys = [*map(kb.spell, kb.keys_for(name))]
+        is_output = isinstance(target, Output)
+        outcome = values[keys.index(found.conclusion) if is_output else found.verdict == "always"]
+        words = (fact_text(kb, *fact) for fact in found.reason.items())
+        why = f"That follows from {' '.join(words) or 'the rules alone'}."
+    return None if outcome == wanted else f"{name} is {outcome}, but should be {wanted}. {why}"
