@@ -2,6 +2,7 @@ from .engine.inference.batch import infer_table as infer_table
 from .engine.inference.batch import predict as predict
 from .engine.inference.query import infer as infer
 from .engine.inference.result import Inference as Inference
+from .engine.learning.certificate import Certificate as Certificate
 from .engine.measures.margins import Margins as Margins
 from .engine.measures.margins import rule_margins as rule_margins
 from .engine.measures.probability import RuleProbability as RuleProbability
@@ -37,12 +38,12 @@ from .grammar.parser import loads as loads
 from .grammar.printer import dumps as dumps
 from .grammar.printer import save as save
 from .kb.base import KnowledgeBase as KnowledgeBase
+from .kb.base import rename as rename
 from .kb.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .kb.errors import LimitError as LimitError
 from .kb.errors import MofnError as MofnError
 from .kb.errors import MofnWarning as MofnWarning
 from .kb.profile import Profile as Profile
-from .kb.renaming import rename as rename
 from .kb.score import Quality as Quality
 from .kb.score import Score as Score
 from .kb.statements import Comment as Comment
@@ -69,7 +70,9 @@ from .queries import next_question as next_question
 from .queries import probability as probability
 from .queries import why as why
 from .reports.page import report as report
+from .scoring import certify as certify
 from .scoring import score as score
+from .streaming import decide as decide
 from .streaming import infer_file as infer_file
 from .tables.reader import read_table as read_table
 

@@ -15,7 +15,8 @@ from mofn.kb.errors import MofnError, MofnWarning, quoted, suggestion
 # The sections of --help, with the modules that hold their commands.
 _SECTIONS = {
     "Make rules": {"demo": "demo", "make": "learn train extract refit"},
-    "Read and run them": {"infer": "infer probability bounds", "score": "score"},
+    "Run them": {"infer": "infer probability bounds", "stream": "decide"},
+    "Measure them": {"score": "score certify"},
     "Question them": {
         "questions": "ask why counterfactual next worlds",
         "checks": "check compare",
