@@ -7,7 +7,7 @@ the base is traced back to its line in its file.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from mofn.kb.figures import without_summary
 from mofn.kb.files import read_text
 from mofn.kb.spelling import is_number
 from mofn.kb.statements import AboutAFormula, Statement
-from mofn.kb.variables import Category, Input, Number, Output, Variable, YesNo, with_priors
+from mofn.kb.variables import Input, Number, Variable, cut_at, united
 
 
 class _Placed(NamedTuple):
@@ -124,49 +124,9 @@ def _united(placed: Iterable[_Placed]) -> list[_Placed]:
         elif isinstance(statement, Variable):
             earlier = kept[place]
             with _blaming(own, f"This contradicts {earlier.where}. "):
-                kept[place] = earlier._replace(statement=_union(earlier.statement, statement))
+                kept[place] = earlier._replace(statement=united(earlier.statement, statement))
         declared.add((own.draft, key))
     return kept
-
-
-def _union(first: Variable, second: Variable) -> Variable:
-    """One declaration with the cuts, priors and attributes of two."""
-    if isinstance(first, Number):
-        first = first.with_cuts(second.cuts) if isinstance(second, Number) else first
-        second = _as_number(second, first.cuts, first)
-    elif isinstance(second, Number):
-        first = _as_number(first, second.cuts, second)
-    if _kind(first) != _kind(second):
-        raise MofnError(f"{quoted(first.name)} is of another kind there, or has other states.")
-    first = first.replace(attributes=_agreed(first.attributes.said, second.attributes.said))
-    priors = _agreed(first.stated, second.stated)
-    return first if isinstance(first, Output) else with_priors(first, map(priors.get, first.atoms))
-
-
-def _kind(variable: Variable) -> tuple[object, ...]:
-    kind = (type(variable), variable.has_missing)
-    if not isinstance(variable, Category | Output):
-        return kind
-    in_order = variable.ordered or isinstance(variable, Output)
-    return (*kind, variable.ordered, variable.values if in_order else set(variable.values))
-
-
-def _agreed(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
-    for key in (key for key in first if second.get(key, first[key]) != first[key]):
-        if key != "missing" or set(first[key]) != set(second[key]):
-            raise MofnError(
-                f"{quoted(key)} is {quoted(first[key])} there, not {quoted(second[key])}."
-            )
-    return {**second, **first}
-
-
-def _as_number(variable: Variable, cuts: Collection[float], like: Number | None = None) -> Variable:
-    """A name that is declared with neither values nor a prior may yet turn out to be a number."""
-    if not (isinstance(variable, YesNo) and variable.prior is None):
-        return variable
-    attributes = (like.attributes.said if like else {}) | variable.attributes.said
-    rest: dict[str, Any] = {"missing": variable.missing, "comment": variable.comment}
-    return Number(variable.name, sorted(cuts), attributes=attributes, **rest)
 
 
 def _with_cuts(placed: list[_Placed], drafts: Iterable[Draft]) -> list[_Placed]:
@@ -179,7 +139,7 @@ def _with_cuts(placed: list[_Placed], drafts: Iterable[Draft]) -> list[_Placed]:
         if isinstance(old := own.statement, Variable) and (uses := cuts.pop(old.name, None)):
             wanted = {use.statement for use in uses}
             with _blaming(own, f"{uses[0].where} compares it as a number. "):
-                new = old.with_cuts(wanted) if isinstance(old, Number) else _as_number(old, wanted)
+                new = cut_at(old, wanted)
             placed[place] = own._replace(statement=new)
     numbers = []
     for name, uses in cuts.items():

@@ -29,7 +29,7 @@ from mofn.kb.profile import Profile, weights_of
 from mofn.kb.score import Score
 from mofn.kb.spelling import spell_formula, spell_name, spell_value, split_key
 from mofn.kb.statements import AboutAFormula, Constraint, Decide, Rule, Statement, as_formula
-from mofn.kb.variables import Category, Input, Output, Variable, YesNo, column_atoms
+from mofn.kb.variables import Category, Input, Output, Variable, YesNo, column_atoms, united
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -219,10 +219,12 @@ class KnowledgeBase:
     def merge(self, *others: KnowledgeBase) -> KnowledgeBase:
         """One base with the statements of all; what they share is kept once. Also `a | b`.
 
+        The declarations of one variable are united, as by `include`.
+
         Raises:
             MofnError: the statements clash, or two of the bases have different profiles.
         """
-        statements = list(self._statements)
+        statements: list[Any] = list(self._statements)
         for other in map(checked_base, others):
             known = set(statements)
             ours = Counter(s for s in statements if isinstance(s, Profile))
@@ -231,7 +233,12 @@ class KnowledgeBase:
                     "These bases have different profiles, and one base can have only one set. "
                     "Remove the profiles of one of them, or fit new ones after merging, with refit."
                 )
-            statements += [s for s in other.statements if s.is_remark or s not in known]
+            places = {s.name: i for i, s in enumerate(statements) if isinstance(s, Variable)}
+            for new in (s for s in other.statements if s.is_remark or s not in known):
+                if isinstance(new, Variable) and new.name in places:
+                    statements[places[new.name]] = united(statements[places[new.name]], new)
+                else:
+                    statements.append(new)
         return KnowledgeBase(statements)
 
     def to_frame(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -504,6 +504,45 @@ def with_priors(variable: Input, priors: Iterable[float | None]) -> Input:
     fields: dict[str, Any] = {"prior": own[0]} if isinstance(variable, YesNo) else {"priors": own}
     fields["missing"] = variable.has_missing if missing is None else missing
     return variable.replace(**_paired(variable._fields() | fields))
+
+
+def cut_at(variable: Variable, cuts: Collection[float], attributes: Given = None) -> Variable:
+    """With these cuts too, if it is a number or was declared with neither values nor a prior."""
+    if isinstance(variable, YesNo) and variable.prior is None:
+        rest: dict[str, Any] = {"missing": variable.missing, "comment": variable.comment}
+        return Number(
+            variable.name, sorted(cuts), attributes=attributes or variable.attributes, **rest
+        )
+    return variable.with_cuts(cuts) if isinstance(variable, Number) else variable
+
+
+def united(first: Variable, second: Variable) -> Variable:
+    """One declaration with the cuts, priors and attributes of two that do not contradict."""
+    attributes = _agreed(first.name, first.attributes.said, second.attributes.said)
+    priors = _agreed(first.name, first.stated, second.stated)
+    if numbers := [variable for variable in (first, second) if isinstance(variable, Number)]:
+        cuts = {cut for number in numbers for cut in number.cuts}
+        first, second = (cut_at(v, cuts, attributes) for v in (first, second))
+    if _kind(first) != _kind(second):
+        raise MofnError(f"{quoted(first.name)} is declared twice, with other states.")
+    first = first.replace(attributes=attributes)
+    return first if isinstance(first, Output) else with_priors(first, map(priors.get, first.atoms))
+
+
+def _kind(variable: Variable) -> tuple[object, ...]:
+    kind = (type(variable), variable.has_missing)
+    if not isinstance(variable, Category | Output):
+        return kind
+    in_order = variable.ordered or isinstance(variable, Output)
+    return (*kind, variable.ordered, variable.values if in_order else set(variable.values))
+
+
+def _agreed(name: str, first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    for key in (key for key in first if second.get(key, first[key]) != first[key]):
+        if key != "missing" or set(first[key]) != set(second[key]):
+            both = f"both {quoted(first[key])} and {quoted(second[key])}"
+            raise MofnError(f"{quoted(name)} is declared twice, with {both} for {quoted(key)}.")
+    return {**second, **first}
 
 
 def in_precision_of(numbers: NDArray[Any], marks: Sequence[float]) -> NDArray[Any]:

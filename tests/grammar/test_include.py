@@ -38,6 +38,11 @@ def test_scores_share_a_number_with_different_cuts(load):
     assert "include" not in mofn.dumps(kb)
 
 
+def test_a_bare_name_takes_its_kind_from_the_other_file(load):
+    kb = load(main='input a [fixed], b [unit=kg]\ninclude "o.rules"', o="input a [min=0], b at {1}")
+    assert kb == mofn.loads("input a [min=0, fixed], b at {1} [unit=kg]")
+
+
 def test_below_follows_a_declaration_in_another_file(load):
     kb = load(main='input age at {45, ?}\ninclude "young.rules"', young="young <-> age<45")
     assert mofn.infer(kb, {"age": None})["young"] == 0
@@ -57,8 +62,13 @@ def test_the_figures_of_an_included_file_are_left_behind(load):
         ("h <-> x>=2", "format 1\ninput x at {1}\nk <-> x>=3", ("other.rules", 3), "not declared"),
         ("", 'include "main.rules"', ("other.rules", 1), "main.rules includes other.rules incl"),
         ("", '\ninclude "absent.rules"', ("other.rules", 2), "Cannot read absent.rules"),
-        ("input a: 0.1", "input a: 0.2", ("main.rules", 2), "other.rules:1. 'a' is 0.2 there"),
-        ("input a [unit=kg]", "input a [unit=lb]", ("main.rules", 2), "other.rules:1.*'lb' there"),
+        ("input a: 0.1", "input a: 0.2", ("main.rules", 2), "other.rules:1.*both 0.2 and 0.1"),
+        (
+            "input a [unit=kg]",
+            "input a [unit=lb]",
+            ("main.rules", 2),
+            "other.rules:1.*'lb' and 'kg'",
+        ),
         ("input a in {x, y}", "input a in {x < y}", ("main.rules", 2), "other.rules:1"),
         ("input a at {1}", "input a at {1, ?}", ("main.rules", 2), "other.rules:1"),
         ("input a at {1: 0.2}", "input a at {2: 0.5}", ("main.rules", 2), "other.*cannot rise"),

@@ -109,6 +109,13 @@ def test_merging_keeps_shared_statements_once(flu):
         flu.merge(mofn.loads("input fever: 0.9"))
 
 
+def test_merging_unites_the_cuts_of_a_number():
+    merged = mofn.loads("a <-> x>1") | mofn.loads("input x at {0: 0.9}\nb <-> x>=2")
+    assert merged == mofn.loads("input x at {0: 0.9}\na <-> x>1\nb <-> x>=2")
+    with pytest.raises(mofn.MofnError, match=r"both 0\.9 and 0\.8"):
+        merged | mofn.loads("input x at {0: 0.8}")
+
+
 def test_one_call_gives_the_rules_as_a_table():
     table = mofn.loads("2: h <-> 2 of {a, b, c} [fidelity=0.9]\ng <- h").to_frame()
     assert table.loc[0].tolist() == ["h", "<->", "2 of {a, b, c}", 2.0, 2, 3, 1, 0.9]

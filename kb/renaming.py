@@ -1,3 +1,0 @@
-"""Moved to `base`."""
-
-from mofn.kb.base import rename as rename
