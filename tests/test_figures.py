@@ -110,6 +110,7 @@ def test_times_are_ordered_as_times_and_not_as_text(cells):
         ({"folds": 1}, "folds"),
         ({"folds": 3, "holdout": 0.1}, "give one"),
         ({"validation": signs(9).drop(columns="y")}, "no column 'y'"),
+        ({"validation": signs(0)}, "no rows"),
         ({"threshold": 1}, "below 1"),
         ({"threshold": 0.1, "sensitivity": 0.9}, "only one"),
         ({"target": [1, 2, 3, 4] * 25, "threshold": 0.1}, "for two classes"),

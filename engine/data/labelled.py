@@ -79,7 +79,7 @@ class Labelled:
         Such a table has whole weights and no line twice, though chance would repeat its rows.
         """
         weights, table, units = self.weights, as_table(self.rows), self.splitter.units
-        if weights.max() <= 1 or (weights % 1).any() or self.labels is None:
+        if weights.max(initial=0) <= 1 or (weights % 1).any() or self.labels is None:
             return None
         table = pd.DataFrame(np.asarray(self.rows)) if table is None else table
         labels = patterns(self.labels)

@@ -188,10 +188,9 @@ class FitReport:
         if figures and self.fidelity:
             yield from _fidelity_lines(figures)
         if own := self.own_accuracy:
-            measure = getattr(own, "measure", "accuracy")
-            usual = "commonest label" if measure == "accuracy" else "mean"
+            usual = "commonest label" if own.measure == "accuracy" else "mean"
             yield (
-                f"The model's own {measure} against {listed(own.columns) or 'the labels'} is "
+                f"The model's own {own.measure} against {listed(own.columns) or 'the labels'} is "
                 f"{own.model:.3f}; always giving the {usual} has {own.baseline:.3f}."
             )
         yield from _role_lines(self.roles) if self.roles else ()

@@ -46,6 +46,10 @@ class Plan:
             raise MofnError("holdout, validation and folds each say what to measure on; give one.")
         check_decision(self.threshold, self.sensitivity)
 
+    @property
+    def decides(self) -> bool:
+        return bool(self.threshold or self.sensitivity)
+
     def divide(self, given: Labelled, labels: Indices, inputs: pd.DataFrame, seed: int) -> Division:
         """Divide rows of which the rules can see these `inputs`."""
         splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
@@ -75,6 +79,8 @@ class Plan:
         given, validation = replace(given, splitter=splitter), None
         if self.validation is not None:
             validation = given.alike(self.validation).written_out()
+            if not len(validation.weights):
+                raise MofnError("The validation table has no rows.")
         return Division(self, given, training, aside, parts, validation, tuple(remarks))
 
     def _sizes(self, rows: int) -> tuple[float, int]:

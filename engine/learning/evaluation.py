@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from mofn.engine.data.controls import ClassWeight
 from mofn.engine.data.encoder import Encoder, States
 from mofn.engine.data.labelled import Labelled
-from mofn.engine.data.names import variable_name
+from mofn.engine.data.names import variable_name, warn_of_absent_inputs
 from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.data.sampling import MOST_CELLS
 from mofn.engine.extraction.summary import Evaluation, Leak
@@ -78,8 +78,9 @@ def evaluate(
         fit: does again on other rows what made the base, for the folds.
     """
     plan, given = division.plan, division.given
-    asked = plan.threshold or plan.sensitivity
-    atom = fitted.conclusion.decided_atom(positive) if asked else ""
+    atom = fitted.conclusion.decided_atom(positive) if plan.decides else ""
+    if division.validation and (table := as_table(division.validation.rows)) is not None:
+        warn_of_absent_inputs(fitted.kb, table.columns)
     with_folds = [(fit(seen), given.take(unseen)) for seen, unseen in division.folds]
     trials = with_folds or [(fitted, _measuring(division, fitted.kb))]
 

@@ -81,21 +81,22 @@ def learn_from(
     assert task is not None
     if freeze and theory is None:
         raise MofnError("There is nothing to freeze without a theory.")
-    decides, positive = bool(plan.threshold or plan.sensitivity), options.positive
-    if decides and len(task.output.values) > 2:  # refuses a threshold for nothing, before the work
-        if task.numbers is not None:
-            raise MofnError(
-                "A threshold is for classes or grades, and the target is a measurement."
-            )
-        Conclusion(task.bare, task.output.name).decided_atom(positive)
-    elif task.output.ordered and not decides:
+    positive, output = options.positive, task.output
+    if plan.decides and task.numbers is not None:
+        raise MofnError("A threshold is for classes or grades, and the target is a measurement.")
+    if output.ordered and not plan.decides:
         options.refuse("ordered values without a threshold", "positive")
-    directed = decides or bool(options.given("increasing", "decreasing"))
-    heads = task.heads(positive, examples.training, examples.weights, directed=directed)
-    if task.output.ordered:
-        options = replace(options, positive=None)
-    elif theory is None and heads.positive is not None and options.method == "fit":
-        options = replace(options, positive=task.output.values[heads.positive])  # in every fold
+    elif theory is None and not output.ordered:  # the same class in every fold
+        directed = plan.decides or bool(options.given("increasing", "decreasing"))
+        place = task.heads(
+            positive, examples.training, examples.weights, directed=directed
+        ).positive
+        positive = None if place is None else output.values[place]
+    if plan.decides and theory is None:
+        Conclusion(task.bare, output.name).decided_atom(positive)  # refuses it before the work
+    if theory is None or plan.decides:
+        is_fitted = theory is None and options.method == "fit" and not output.ordered
+        options = replace(options, positive=positive if is_fitted else None)
 
     def fit(own: Examples) -> tuple[Fitted, Network, tuple[str, ...]]:
         assert own.task is not None

@@ -90,11 +90,13 @@ class Conclusion:
     def decided_atom(self, positive: object) -> str:
         """The atom that a threshold is for. Of ordered values, `positive` is the lowest wanted."""
         output = self.output
-        if output.ordered and positive is not None:
-            if place := class_index(output, positive, "positive"):
-                return output.steps[place - 1]
-        elif self.positive is not None:
+        place = None if positive is None else class_index(output, positive, "positive")
+        if place is None and self.positive is not None:
             return self.positive
+        if place and output.ordered:
+            return output.steps[place - 1]
+        if place is not None and len(output.values) == 2:
+            return self.keys[place]
         raise MofnError(
             f"A threshold is for two classes, but {quoted(self.name)} has {len(output.values)} "
             "values. If they are ordered, name the lowest that is to be found as positive."

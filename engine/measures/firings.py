@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mofn.engine.data.gaps import impute_mean
-from mofn.engine.data.rows import Rows
-from mofn.engine.inference.batch import infer_table
+from mofn.engine.data.rows import Rows, Undeclared
+from mofn.engine.inference.batch import infer_rows
+from mofn.engine.inference.options import Options
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import Floats
@@ -73,7 +74,8 @@ def unit_firings(kb: KnowledgeBase, network: Network, inputs: Floats) -> dict[st
         rows = slice(start, start + CHUNK)
         units = _firing(network, whole[rows]).take(ruled, axis=1)
         given = as_rows(kb, network, inputs[rows])
-        rules = infer_table(kb, given, method="layered", hard=True, atoms=heads).to_numpy() > 0.5
+        found = infer_rows(kb, given, Options("layered", True), Undeclared(), atoms=heads)
+        rules = found.to_numpy() > 0.5
         counts += [np.count_nonzero(fired, axis=0) for fired in (units & rules, units, rules)]
     return {
         head: Firings(both, unit - both, rule - both, len(inputs) - unit - rule + both)

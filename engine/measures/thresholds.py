@@ -13,15 +13,21 @@ from mofn.engine.numeric import Flags, Floats, Indices, roundest, totals
 from mofn.kb.errors import MofnError, quoted
 
 _SENSITIVITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99, 1)
+_MOST_LINES = 16
 
 
 def threshold_table(
     stated: Floats, happened: Flags, weights: Floats, wanted: Sequence[float] = _SENSITIVITIES
 ) -> pd.DataFrame:
-    """The highest threshold that reaches each wanted sensitivity, and what it gives."""
+    """The highest threshold that reaches each wanted sensitivity, and what it gives.
+
+    By default, rules that have only a few probabilities get a line for each.
+    """
     levels, rank = tiers(stated)
     found, false = (totals(rank, weights * side).cumsum() for side in (happened, ~happened))
     places = np.unique(found.searchsorted(np.multiply(wanted, found[-1] * (1 - 1e-12))))
+    if wanted is _SENSITIVITIES and len(levels) <= _MOST_LINES:
+        places = np.arange(len(levels))
     places = places[levels[places] > 0]
     return pd.DataFrame(
         {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -188,10 +189,7 @@ def certify(
     confidences, differs = chances[np.arange(len(ours)), ours.clip(0)], ours != theirs
     names = np.array([*conclusion.output.values, "something else"])[theirs.clip(-1)]
     by_class = pd.DataFrame({"rows": 1, "differ": differs[known]}).groupby(names[known]).sum()
-
-    def differences() -> KnowledgeBase | None:
-        return rule_for(differs[known], input_columns(kb, rows)[known])
-
+    differences = partial(rule_for, differs[known], input_columns(kb, rows)[known])
     found = guarantee(confidences[known], differs[known], agreement, level)
     against = "labels" if network is None else "network"
     return Certificate(*found, agreement, level, int(known.sum()), against, by_class, differences)

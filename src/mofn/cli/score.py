@@ -138,9 +138,8 @@ def certify_command(as_json: bool, **options: Any) -> None:
     """
     from mofn.engine.learning.certificate import fewest_rows
     from mofn.kb.decisions import decided
-    from mofn.scoring import certify
 
-    found = certify(**options)
+    found = mofn.certify(**options)
     kb, classes = found.differences, found.classes.reset_index(names="class")
     rules = (
         [statement_text(r.replace(confidence=None, notes={}), kb) for r in decided(kb)]

@@ -11,7 +11,6 @@ from sklearn import metrics
 import mofn
 from mofn.engine.learning.certificate import guarantee
 from mofn.engine.measures.change import changes
-from mofn.scoring import certify
 
 pytestmark = pytest.mark.filterwarnings("error")
 TEXT = """input age at {40: 0.667, 60: 0.333}, a: 0.5, b: 0.5
@@ -142,9 +141,19 @@ def test_a_certificate_is_about_the_model_and_finds_where_the_rules_differ():
         odd = (table["age"] < 40) & (table["a"] == 1) & (table["b"] == 1)
         return np.where((mofn.predict(KB, table) == "yes") | odd, "yes", "no")
 
-    found = certify(KB, rows, network=model)
+    found = mofn.certify(KB, rows, network=model)
     differs, sure = model(rows) != mofn.predict(KB, rows), mofn.infer_table(KB, rows).max(axis=1)
     assert found.coverage == (sure >= found.min_confidence).mean() == (sure > 0.7).mean()
     assert found.classes["differ"].to_dict() == {"no": 0, "yes": differs.sum()}
     assert list(mofn.predict(found.differences, rows) == "yes") == list(differs)
-    assert (certify(KB, rows).min_confidence, certify(KB, rows).coverage) == (None, 0)
+    assert (mofn.certify(KB, rows).min_confidence, mofn.certify(KB, rows).coverage) == (None, 0)
+
+
+def test_the_command_states_the_guarantee_and_its_assumption(table, run, tmp_path):
+    table.to_csv(tmp_path / "t.csv", index=False)
+    mofn.save(KB, tmp_path / "k.rules")
+    command = ["certify", tmp_path / "k.rules", tmp_path / "t.csv"]
+    found = mofn.certify(KB, table, agreement=0.8)
+    assert run(*command, "--agreement", 0.8, "--json").json["coverage"] == found.coverage > 0
+    assert "the fit never saw them" in run(*command, "--agreement", 0.8).out
+    assert "That takes 299" in run(*command).out
