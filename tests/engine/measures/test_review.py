@@ -81,7 +81,8 @@ def test_a_subgroup_scores_as_its_rows_alone_and_an_input_stays_an_input(table, 
     by = mofn.score(KB, table.assign(b=table.b.mask(table.index < 9)), by="b").by
     own = table[9:].query("b == 1")
     assert by["?"].rows == 9
-    assert by[1].log_loss == pytest.approx(metrics.log_loss(own.y, mofn.infer_table(KB, own)))
+    chances = mofn.infer_table(KB, table).loc[own.index]
+    assert by[1].log_loss == pytest.approx(metrics.log_loss(own.y, chances))
     table.to_csv(tmp_path / "t.csv", index=False)
     mofn.save(KB, tmp_path / "k.rules")
     command = ["score", tmp_path / "k.rules", tmp_path / "t.csv", "--by", "a"]
