@@ -16,7 +16,6 @@ from .engine.queries.ask import Cases as Cases
 from .engine.queries.bounds import Bounds as Bounds
 from .engine.queries.check import Finding as Finding
 from .engine.queries.compare import Comparison as Comparison
-from .engine.queries.compare import compare as compare
 from .engine.queries.counterfactual import Counterfactual as Counterfactual
 from .engine.queries.information import Ranking as Ranking
 from .engine.queries.penalty import Worlds as Worlds
@@ -64,10 +63,12 @@ from .queries import ask as ask
 from .queries import bounds as bounds
 from .queries import cases as cases
 from .queries import check as check
+from .queries import compare as compare
 from .queries import counterfactual as counterfactual
 from .queries import most_probable as most_probable
 from .queries import next_question as next_question
 from .queries import probability as probability
+from .queries import satisfiable as satisfiable
 from .queries import why as why
 from .reports.page import report as report
 from .scoring import certify as certify
