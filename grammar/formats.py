@@ -13,6 +13,7 @@ from mofn.grammar import parser, printer
 from mofn.grammar.export import csv, dimacs, dot, english, json, latex, problog, scorecard, smtlib
 from mofn.grammar.export.sql.dialects import DIALECTS
 from mofn.grammar.export.sql.rules import to_sql
+from mofn.grammar.export.words import Words
 from mofn.grammar.imports.csv import from_csv
 from mofn.grammar.imports.dimacs import from_dimacs
 from mofn.grammar.imports.json import from_json
@@ -21,11 +22,12 @@ from mofn.grammar.imports.prolog import from_prolog
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, quoted, suggestion
 from mofn.kb.files import StrPath, read_text
+from mofn.kb.priors import atom_confidences
 from mofn.kb.profile import Profile
-from mofn.kb.statements import Comment, Prefer, Require, Rule
-from mofn.kb.variables import Variable
+from mofn.kb.statements import Comment, Decide, Prefer, Require, Rule
+from mofn.kb.variables import Variable, with_priors
 
-_RULES = (Variable, Rule, Profile, Comment)
+_RULES = (Variable, Rule, Profile, Decide, Comment)
 _LOGIC = (*_RULES, Require)
 _WEIGHTED = (*_LOGIC, Prefer)
 
@@ -47,6 +49,7 @@ class Format(NamedTuple):
         states: the kinds of statement that it can express. Any other is refused, with `instead`.
         suffixes: of its files, besides its own name; `read_suffixes` only choose the reader.
         signature: a pattern that marks a file's text as this format.
+        comment: starts the comments in which it is told what it has no statement for.
     """
 
     purpose: str = ""
@@ -57,6 +60,7 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...] = ()
     read_suffixes: tuple[str, ...] = ()
     signature: str = ""
+    comment: str = ""
     options: tuple[Option, ...] = ()
 
 
@@ -83,13 +87,13 @@ FORMATS = {
     "sql": Format(_RUN, to_sql, _RULES, "It only runs the rules forwards; use infer --rows or "
                   "infer_table.", options=_SQL_OPTIONS),
     "problog": Format(_RUN, problog.to_problog, _WEIGHTED, read=from_prolog,
-                      suffixes=("pl", "pbl")),
+                      suffixes=("pl", "pbl"), comment="%"),
     "smtlib": Format(_VERIFY, smtlib.to_smtlib, _LOGIC, "It has no weights; use wcnf or problog.",
-                     suffixes=("smt2",)),
+                     suffixes=("smt2",), comment=";"),
     "cnf": Format(_VERIFY, dimacs.to_cnf, _LOGIC, "Use wcnf.", read=from_dimacs,
-                  signature=r"^[ \t]*p[ \t]+cnf\b"),
+                  signature=r"^[ \t]*p[ \t]+cnf\b", comment="c"),
     "wcnf": Format(_VERIFY, dimacs.to_wcnf, _WEIGHTED, read=partial(from_dimacs, weighted=True),
-                   signature=r"^[ \t]*(p[ \t]+wcnf\b|h[ \t]+-?\d)"),
+                   signature=r"^[ \t]*(p[ \t]+wcnf\b|h[ \t]+-?\d)", comment="c"),
     "prolog": Format(read=from_prolog, read_suffixes=("pro", "plp"), signature=r":-|::"),
     "mln": Format(read=from_markov_logic, signature=r"=>"),
 }
@@ -103,6 +107,7 @@ def export(
     kb: KnowledgeBase,
     format: str,
     *,
+    profiles: bool = True,
     table: str | None = None,
     dialect: str | None = None,
     keep: Sequence[str] = (),
@@ -112,11 +117,12 @@ def export(
     """A base as text in another format.
 
     The formats are `rules`, `english`, `scorecard`, `json`, `csv`, `latex`, `dot`, `problog`,
-    `smtlib`, `cnf`, `wcnf` and `sql`. The keywords are for `sql`.
+    `smtlib`, `cnf`, `wcnf` and `sql`. The keywords after `profiles` are for `sql`.
 
     Args:
         kb: the rule base.
         format: one of those above.
+        profiles: False leaves them out, so that the inputs are independent.
         table: the table to read, `data` by default.
         dialect: `standard` (SQLite and DuckDB; the default), `postgresql` or `spark`.
         keep: columns to carry through, such as an id.
@@ -151,7 +157,18 @@ def export(
             raise MofnError(
                 f"{format} cannot express {quoted(str(statement))}. {FORMATS[format].instead}"
             )
-    return WRITERS[format](kb, **{name: given for name, given in options.items() if given})
+    kb = kb if profiles else _without_profiles(kb)
+    text = WRITERS[format](kb, **{name: given for name, given in options.items() if given})
+    sign = FORMATS[format].comment
+    return "".join(f"{sign} {line}\n" for line in Words(kb).remarks()) + text if sign else text
+
+
+def _without_profiles(kb: KnowledgeBase) -> KnowledgeBase:
+    """An input whose priors only the profiles state gets their mean."""
+    bare = (variable for variable in kb.profiled_inputs if not variable.stated)
+    means = {v: with_priors(v, atom_confidences(v, kb.prior(v)).round(12)) for v in bare}
+    kept = [means.pop(s, s) for s in kb.statements if not isinstance(s, Profile)]  # type: ignore[call-overload]
+    return KnowledgeBase([*kept, *means.values()])
 
 
 def import_rules(

@@ -1,235 +1,253 @@
 """A base as scorecards: points by input, and what each total gives.
 
-This is the data. `scorecard.py` renders it as text, and a page can render the same cards.
+A card's total is its rule's count. `scorecard.py` writes cards as text, and the page shows them.
 """
 
 import enum
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, groupby, pairwise
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import Gate, Group, Kind, circuit_of
-from mofn.kb.spelling import spell_number
+from mofn.grammar.export.words import Words
+from mofn.kb.bands import quantiles
+from mofn.kb.decisions import chosen, decided
+from mofn.kb.formula import Connective, Formula, Literal, atoms, negation, normal_form
+from mofn.kb.priors import Array
+from mofn.kb.spelling import cut_parts, spell_number
 from mofn.kb.statements import Rule
 from mofn.kb.variables import OTHER, Number, Output, Variable, YesNo
 
 MOST_TOTALS = 100
 _FEW_VALUES = 3  # that share their points are still listed one by one
 
-_Points = NDArray[np.int64]  # (columns, states)
-
 
 class Special(enum.Enum):
     """A row that is not a value or an interval."""
 
-    NO = "no"
     YES = "yes"
+    NO = "no"
     OTHER = "anything else"
     MISSING = "missing"
 
 
-@dataclass(frozen=True)
-class Interval:
-    """From `low`, included, up to `high`, not included. An open end is infinite."""
+class Interval(NamedTuple):
+    """The numbers that reach one cut and not another. An open end is None."""
 
-    low: float
-    high: float
+    low: float | None
+    high: float | None
 
     def __str__(self) -> str:
-        low, high = spell_number(self.low), spell_number(self.high)
-        if math.isinf(self.high):
-            return "any number" if math.isinf(self.low) else f"{low} or more"
-        return f"below {high}" if math.isinf(self.low) else f"{low} to below {high}"
+        (above, low), (below, high) = (cut_parts(0.0 if end is None else end) for end in self)
+        start = f"{'above ' * (above == '>')}{spell_number(low)}"
+        end = f"{'below ' * (below == '>=')}{spell_number(high)}"
+        if self.high is None:
+            return "any number" if self.low is None else start + " or more" * (above == ">=")
+        if self.low is None:
+            return end + " or less" * (below == ">")
+        return f"exactly {start}" if start == end else f"{start} to {end}"
 
 
 Answer = str | Interval | Special
 _LAST: dict[Answer, int] = {Special.NO: 1, Special.OTHER: 2, Special.MISSING: 3}
 
 
-@dataclass(frozen=True)
-class Item:
-    """An input or a sub-score, with the points of each answer in each column. The least is 0."""
+class Item(NamedTuple):
+    """An input, a sub-score or a formula over several, with each answer's points by column."""
 
+    source: Variable | Formula
     name: str
-    is_subscore: bool
     points: dict[Answer, tuple[int, ...]]
     answers: list[Answer]  # for each state
 
 
-@dataclass(frozen=True)
-class Column:
-    """What one total decides: a yes/no conclusion, or the score of one value of an output.
-
-    Attributes:
-        threshold: the total from which the rule's body holds.
-        slope: the log-odds, or the score, that a point adds; 0 for a hard rule.
-        totals: those that the points can add up to; a selection if `is_sampled`.
-    """
-
-    name: str
-    kind: Kind
-    threshold: int
-    slope: float
-    totals: tuple[int, ...]
-    is_sampled: bool
-
-    def holds(self, total: int) -> bool:
-        """The hard reading of a yes/no conclusion."""
-        return total == self.threshold if self.kind is Kind.EQUAL else total >= self.threshold
-
-    def score(self, total: int) -> float:
-        return self.slope * (total - self.threshold + 0.5)
-
-
-@dataclass(frozen=True)
 class Card:
-    """The points behind one head, output or nested formula.
+    """The points behind one head or output, in a column for each of its rules.
 
-    Attributes:
-        columns: one, or for an output one for each value that has a rule.
-        others: the values of an output that have no rule, and so score 0.
-        values: all the values of an output, in declared order, which decides ties.
-        is_subscore: whether another card reads it.
-        is_graded: whether its outcome is a matter of chance once all inputs are known.
+    A head with several rules has a card for each, and a last one of which they are the `parts`.
     """
 
-    name: str
-    items: tuple[Item, ...]
-    columns: tuple[Column, ...]
-    values: tuple[str, ...]
-    is_subscore: bool
-    is_graded: bool
+    def __init__(
+        self, words: Words, head: str, rules: Sequence[Rule], parts: Sequence["Card"] = ()
+    ) -> None:
+        self.words, self.kb, self.head, self.parts = words, words.kb, head, parts
+        self.name = words.name(head)
+        output = self.kb.variables.get(head)
+        self.output = output if isinstance(output, Output) else None
+        self.rules = tuple(rules)
+        self.keys = {*self.output.atoms, *self.output.comparisons} if self.output else {head}
+        self.decisions = [decision for decision in self.kb.decisions if decision.key in self.keys]
+        self.is_subscore = False  # whether another card reads it
+        self.is_graded = False  # whether it is a matter of chance once all inputs are known
+        self.is_rounded = False  # whether it takes such a sub-score as certain
 
     @property
-    def others(self) -> tuple[str, ...]:
-        ruled = {column.name for column in self.columns}
-        return tuple(value for value in self.values if value not in ruled)
+    def columns(self) -> list[str]:
+        """The value of an unordered output that each rule is for."""
+        return [rule.key.removeprefix(f"{self.head}=") for rule in self.rules]
 
-    def probability(self, total: int) -> float:
-        """The probability for a total, on a card with one column."""
-        (column,) = self.columns
-        if not column.slope or (column.kind is Kind.IMPLIED and not column.holds(total)):
-            return float(column.holds(total))
-        rivals = len(self.others) if self.values else 1
-        if not rivals:
-            return 1.0
-        return float(np.exp(-np.logaddexp(0, math.log(rivals) - column.score(total))))
+    @property
+    def others(self) -> list[str]:
+        """The values that have no rule, and so score 0."""
+        return [v for v in self.output.values if v not in self.columns] if self.output else []
 
-
-@dataclass(frozen=True)
-class AnyOf:
-    """A head with several rules. It holds if any of these cards does, each independently."""
-
-    name: str
-    parts: tuple[str, ...]
-    is_subscore: bool
-    is_graded: bool
-
-
-def scorecards(kb: KnowledgeBase) -> list[Card | AnyOf]:
-    """A card for each head and output, after the cards that it reads."""
-    return list(_Builder(kb).cards())
-
-
-class _Builder:
-    def __init__(self, kb: KnowledgeBase) -> None:
-        circuit = self._circuit = circuit_of(kb)
-        self._names = {node: key for key, node in circuit.nodes.items()}
-        self._gates = [circuit.gates[n] for n in circuit.cone(self._names) if n in circuit.gates]
-        self._read = {source for gate in self._gates for source in gate.sources.tolist()}
-        self._is_graded = np.zeros(circuit.size, bool)
-        self._taken = {*kb.variables, *kb.atoms}
-        self._rules: set[int] = set()
-        for gate in self._gates:
-            is_graded = gate.kind not in (Kind.HARD, Kind.EQUAL)
-            self._is_graded[gate.node] = is_graded or self._is_graded[gate.sources].any()
-            if gate.origin is None and gate.kind is Kind.HARD:  # a head with several rules
-                for node in gate.sources.tolist():
-                    self._rules.add(node)
-                    self._name(node, f"{self._names[gate.node]}, rule")
-        # An atom, or a nested formula about one variable, as its truth in that variable's states.
-        self._truths: dict[int, tuple[Group, NDArray[np.bool_]]] = {}
-        for group in (*circuit.inputs, *circuit.outputs):
-            rows = zip(group.nodes, group.variable.truth, strict=True)
-            self._truths |= {node: (group, truth) for node, truth in rows}
-
-    def cards(self) -> Iterator[Card | AnyOf]:
-        for gate in self._gates:
-            if gate.kind is Kind.SCORE:
-                if gate.node == (output := self._circuit.group_of[gate.node]).nodes[0]:
-                    yield self._output_card(output)
-                continue
-            if gate.node not in self._names and self._fold(gate):
-                continue
-            if gate.node not in self._names:
-                assert isinstance(gate.origin, Rule)
-                self._name(gate.node, f"{gate.origin.key}, condition")
-            name, is_graded = self._names[gate.node], bool(self._is_graded[gate.node])
-            is_subscore = gate.node in self._read and gate.node not in self._rules
-            if gate.origin is None:
-                parts = tuple(map(self._names.__getitem__, gate.sources.tolist()))
-                yield AnyOf(name, parts, is_subscore, is_graded)
-            else:
-                yield Card(name, *self._table([gate], [name]), (), is_subscore, is_graded)
-
-    def _output_card(self, output: Group) -> Card:
-        variable = output.variable
-        assert not isinstance(variable, YesNo | Number)
-        gates = dict(zip(variable.values, map(self._circuit.gates.get, output.nodes), strict=True))
-        ruled = {value: gate for value, gate in gates.items() if gate and gate.origin}
-        table = self._table(list(ruled.values()), list(ruled))
-        return Card(
-            variable.name, *table, variable.values, not self._read.isdisjoint(output.nodes), True
-        )
-
-    def _name(self, node: int, stem: str) -> None:
-        names = (f"{stem} {number}" for number in count(1))
-        self._names[node] = next(name for name in names if name not in self._taken)
-        self._taken.add(self._names[node])
-
-    def _fold(self, gate: Gate) -> bool:
-        """Merge a nested formula into its variable's rows, if it reads only one variable."""
-        points = self._points([gate])
-        if len(points) != 1 or not isinstance(group := next(iter(points)), Group):
+    @property
+    def competes(self) -> bool:
+        """Whether the outcome takes a comparison of scores, and not just one total."""
+        if self.output is None or self.output.ordered:
             return False
-        excess = points[group][0] - gate.m
-        self._truths[gate.node] = group, excess == 0 if gate.kind is Kind.EQUAL else excess >= 0
-        return True
+        return len(self.rules) != 1 or not self.others
 
-    def _points(self, gates: Sequence[Gate]) -> dict[Group | int, _Points]:
-        """What each variable, or each other gate's node, adds to these gates' sums, by state."""
-        points: dict[Group | int, _Points] = {}
-        for column, gate in enumerate(gates):
-            for node, weight in zip(gate.sources.tolist(), gate.weights.tolist(), strict=True):
-                owner, truth = self._truths.get(node, (node, np.array([False, True])))
-                if owner not in points:
-                    points[owner] = np.zeros((len(gates), len(truth)), np.int64)
-                points[owner][column] += weight * truth
-        return points
+    @cached_property
+    def items(self) -> list[Item]:
+        points: dict[Variable | Formula, NDArray[np.int64]] = {}
+        for column, rule in enumerate(self.rules):
+            for member, weight in zip(rule.normal.members, rule.weights, strict=True):
+                source, truth = self._source(member)
+                own = points.setdefault(source, np.zeros((len(truth), len(self.rules)), np.int64))
+                own[:, column] += weight * truth
+        return [self._item(source, list(map(tuple, p.tolist()))) for source, p in points.items()]
 
-    def _table(
-        self, gates: Sequence[Gate], names: Sequence[str]
-    ) -> tuple[tuple[Item, ...], tuple[Column, ...]]:
-        items, thresholds = [], np.array([gate.m for gate in gates], np.int64)
-        for owner, signed in self._points(gates).items():
-            thresholds -= signed.min(axis=1)
-            points = list(map(tuple, (signed.T - signed.min(axis=1)).tolist()))
-            if isinstance(owner, Group):
-                is_output = owner.nodes[0] >= self._circuit.input_size
-                items.append(_item(owner.variable, is_output, points))
-            else:
-                items.append(_item(YesNo(self._names[owner]), True, points))
-        columns = (
-            Column(name, gate.kind, int(thresholds[i]), gate.confidence, *_totals(items, i))
-            for i, (name, gate) in enumerate(zip(names, gates, strict=True))
-        )
-        return tuple(items), tuple(columns)
+    def totals(self, column: int = 0) -> tuple[list[int], bool]:
+        """The totals that can be reached or, with True, evenly spaced ones of too many."""
+        totals, (low, top) = {0}, self._ends(column)
+        for item in self.items:
+            totals = {total + points[column] for total in totals for points in item.points.values()}
+            if len(totals) > MOST_TOTALS:
+                return [*range(low, top, math.ceil(2 * (top - low) / MOST_TOTALS)), top], True
+        return sorted(totals), False
+
+    def by_total(self) -> list[list[str]] | None:
+        """What each total gives, under headings; None unless one graded rule decides."""
+        if self.competes or self.parts or not self.rules[0].confidence:
+            return None
+        totals, output, show = self.totals()[0], self.output, self.words.show
+        reached = self._reached(np.array(totals))
+        if output is None or not output.ordered:
+            value = show(self.columns[0]) if output else "yes"
+            columns = {f"probability of {value}": list(map(_percent, reached[0]))}
+            return _under(totals, [*columns.items()])
+        chances = -np.diff(reached, axis=0, prepend=1, append=0)
+        outcomes = [show(output.values[i]) for i in chosen(self.kb, self.head, chances)]
+        if output.numbers is None:
+            shares = ([*map(_percent, own)] for own in chances)
+            return _under(
+                totals, [("outcome", outcomes), *zip(map(show, output.values), shares, strict=True)]
+            )
+        ranges = [f"{low:.4g} to {high:.4g}" for low, high in quantiles(output.numbers, chances).T]
+        return _under(totals, [("typical value", outcomes), ("80% range", ranges)])
+
+    def instructions(self) -> str:
+        """How the outcome follows from the totals."""
+        words, show = self.words, self.words.show
+        said = [*map(words.decision, self.decisions), *self.never()]
+        if self.decisions and (self.parts or self.competes):
+            return " ".join(said)
+        if self.parts:
+            parts = "; ".join(part.name for part in self.parts)
+            return f"The outcome is yes if it is yes on any of: {parts}."
+        if self.competes:
+            first = (
+                "The outcome is the value with the highest score, and on a tie the first listed."
+            )
+            if self.others and all(rule.weights for rule in self.rules):
+                first += f" So it is {show(self.others[0])} if no score is above 0."
+            return " ".join([first, *said])
+        rule = decided(self.kb)[self.head][0] if self.decisions else self.rules[0]
+        if self.output and self.output.numbers and rule.confidence:
+            first = "Look up the total: 8 in 10 such cases lie within its range."
+        elif rule.steps:
+            first = f"By the total, the outcome is {words.grades(rule)}."
+        else:
+            yes = show(self.columns[0]) if self.output else "yes"
+            no = f", and otherwise {show(self.others[0])}" if self.output else ""
+            first = f"The outcome is {yes} if the total is at least {rule.m}{no}."
+        return " ".join([first, *said])
+
+    def never(self) -> Iterator[str]:
+        """A sentence for each value that, at its best, loses to another at its worst."""
+        if self.output is None or self.output.ordered or self.decisions:
+            return
+        scores = dict.fromkeys(self.output.values, (0.0, 0.0))
+        for column, (value, rule) in enumerate(zip(self.columns, self.rules, strict=True)):
+            low, high = (score_of(rule, total) for total in self._ends(column))
+            scores[value] = low, high
+        bar = max((low, -place) for place, (low, _) in enumerate(scores.values()))
+        for place, (value, (_, high)) in enumerate(scores.items()):
+            if (high, -place) < bar:
+                yield f"The outcome is never {self.words.show(value)}: another always beats it."
+
+    def _ends(self, column: int) -> tuple[int, int]:
+        options = [[points[column] for points in item.points.values()] for item in self.items]
+        return sum(map(min, options)), sum(map(max, options))
+
+    def _reached(self, totals: NDArray[np.int64]) -> Array:
+        """The probability (steps, totals) that the one rule fires, or each of its steps."""
+        [rule] = self.rules
+        rises = np.array([*rule.steps.values()] or [rule.m])[:, None] - rule.m
+        rivals = len(self.others) if self.output and not rule.steps else 1
+        chances: Array = np.exp(-np.logaddexp(0, math.log(rivals) - score_of(rule, totals - rises)))
+        return chances if rule.biconditional else chances * (totals >= rule.m)
+
+    def _source(self, member: Formula) -> tuple[Variable | Formula, NDArray[np.bool_]]:
+        """The one variable that a member reads, or else itself; and its truth in each state."""
+        variables = {self.kb.variable_of(atom) or YesNo(atom) for atom in atoms(member)}
+        if len(variables) == 1:
+            return (variable := variables.pop()), _truth(member, variable)
+        is_negated = isinstance(member, Connective) and member.operator == "~"
+        return negation(member) if is_negated else member, np.array([is_negated, not is_negated])
+
+    def _item(self, source: Variable | Formula, points: list[tuple[int, ...]]) -> Item:
+        """Neighbouring intervals, and many values, share a row if they have the same points."""
+        variable = source if isinstance(source, Variable) else YesNo("")
+        if not isinstance(source, Variable):
+            name = self.words.formula(source)
+        else:
+            unit = source.attributes.unit
+            name = self.words.name(source.name) + (f" ({self.words.show(unit)})" if unit else "")
+        answers = answers_of(variable)
+        recorded = range(len(answers) - variable.has_missing)
+        if isinstance(variable, Number):
+            edges = [None, *sorted(variable.cuts), None]
+            for _, run in groupby(recorded, key=points.__getitem__):
+                first, *_ = states = list(run)
+                merged = Interval(edges[first], edges[states[-1] + 1])
+                answers[first : states[-1] + 1] = [merged] * len(states)
+        elif not isinstance(variable, YesNo):
+            rest, times = Counter(points[: len(recorded)]).most_common(1)[0]
+            if Special.OTHER in answers:
+                rest, times = points[answers.index(Special.OTHER)], _FEW_VALUES + 1
+            for state in recorded:
+                if points[state] == rest and times > _FEW_VALUES:
+                    answers[state] = Special.OTHER
+        rows = sorted(zip(answers, points, strict=True), key=lambda row: _LAST.get(row[0], 0))
+        return Item(source, name, dict(rows), answers)
+
+
+def scorecards(words: Words) -> list[Card]:
+    """A card for each head and output, after the cards that it reads."""
+    kb, cards = words.kb, list[Card]()
+    read = {atom for rule in kb.rules for atom in rule.atoms}
+    graded: set[str] = set()
+    owners = ((kb.variable_of(key) or YesNo(key)).name for key in kb.atoms[len(kb.layers[0]) :])
+    for head in dict.fromkeys(owners):
+        rules, parts = kb[head], []
+        if head not in kb.variables and len(rules) > 1:
+            parts = [Card(words, head, [rule]) for rule in rules]
+        for number, part in enumerate(parts, start=1):
+            part.name, part.decisions = f"{part.name}, rule {number}", []
+        card = Card(words, head, () if parts else rules, parts)
+        card.is_subscore = not read.isdisjoint(card.keys)
+        card.is_rounded = any(not graded.isdisjoint(rule.atoms) for rule in rules)
+        card.is_graded = card.is_rounded or card.competes or any(r.confidence for r in rules)
+        graded |= card.keys if card.is_graded else set()
+        cards += [*parts, card]
+    return cards
 
 
 def answers_of(variable: Variable) -> list[Answer]:
@@ -238,45 +256,47 @@ def answers_of(variable: Variable) -> list[Answer]:
     if isinstance(variable, YesNo):
         answers = [Special.NO, Special.YES]
     elif isinstance(variable, Number):
-        answers = [*_intervals(variable)]
+        cuts = sorted(variable.cuts)
+        answers = list(map(Interval, [None, *cuts], [*cuts, None]))
     else:
         other = None if isinstance(variable, Output) else OTHER
         answers = [Special.OTHER if value == other else value for value in variable.values]
     return [*answers, Special.MISSING] if variable.has_missing else answers
 
 
-def _intervals(number: Number) -> list[Interval]:
-    return [Interval(*ends) for ends in pairwise([-math.inf, *sorted(number.cuts), math.inf])]
+def score_of(rule: Rule, total: Any) -> Any:
+    """A graded rule's log-odds or score at a total, or at each of an array of them."""
+    return (rule.confidence or 0) * (total - rule.m + 0.5)
 
 
-def _item(variable: Variable, is_subscore: bool, points: list[tuple[int, ...]]) -> Item:
-    """Neighbouring intervals, and many values, share a row if they have the same points."""
-    answers = answers_of(variable)
-    recorded = range(len(answers) - variable.has_missing)
-    if isinstance(variable, Number):
-        intervals = _intervals(variable)
-        for _, run in groupby(recorded, key=points.__getitem__):
-            states = list(run)
-            merged = Interval(intervals[states[0]].low, intervals[states[-1]].high)
-            answers[states[0] : states[-1] + 1] = [merged] * len(states)
-    elif not isinstance(variable, YesNo):
-        rest, times = Counter(points[: len(recorded)]).most_common(1)[0]
-        if Special.OTHER in answers:
-            rest, times = points[answers.index(Special.OTHER)], len(points)
-        for state in recorded:
-            if points[state] == rest and times > _FEW_VALUES:
-                answers[state] = Special.OTHER
-    rows = sorted(zip(answers, points, strict=True), key=lambda row: _LAST.get(row[0], 0))
-    return Item(variable.name, is_subscore, dict(rows), answers)
+def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
+    """Whether a formula about one variable holds in each of its states."""
+    if isinstance(formula, Literal):
+        if formula.atom in variable.comparisons:
+            states = np.arange(len(variable.atoms))
+            truth = (states >= variable.comparisons[formula.atom]) & (
+                states < len(states) - variable.has_missing
+            )
+        else:
+            truth = variable.truth[variable.atoms.index(formula.atom)]
+        return np.equal(truth, formula.positive)
+    body = normal_form(formula)
+    if isinstance(formula, Connective) and body.members == (formula,):  # an arrow, or its negation
+        first, *others = (_truth(member, variable) for member in formula.members)
+        if not others:
+            return ~first
+        return first <= others[0] if formula.operator == "->" else np.equal(first, others[0])
+    counts = (w * _truth(m, variable) for m, w in zip(body.members, body.weights, strict=True))
+    return sum(counts, np.zeros(len(answers_of(variable)), np.int64)) >= body.m
 
 
-def _totals(items: Sequence[Item], column: int) -> tuple[tuple[int, ...], bool]:
-    """The totals that can be reached or, if there are too many, evenly spaced ones."""
-    options = [{points[column] for points in item.points.values()} for item in items]
-    totals = {0}
-    for own in options:
-        totals = {total + points for total in totals for points in own}
-        if len(totals) > MOST_TOTALS:
-            top = sum(map(max, options))
-            return (*range(0, top, math.ceil(2 * top / MOST_TOTALS)), top), True
-    return tuple(sorted(totals)), False
+def _under(totals: Sequence[int], columns: Sequence[tuple[str, list[str]]]) -> list[list[str]]:
+    whole = [["total", *map(str, totals)], *([title, *cells] for title, cells in columns)]
+    return list(map(list, zip(*whole, strict=True)))
+
+
+def _percent(probability: float) -> str:
+    """Two decimals, without rounding a chance to none or to certainty."""
+    if probability > 0.9999:
+        return "over 99.99%"
+    return "under 0.01%" if 0 < probability < 0.0001 else f"{probability:.2%}"

@@ -6,11 +6,12 @@ from decimal import Decimal
 from functools import cache
 from itertools import pairwise
 
-from mofn.grammar.export.gates import members, needs_all, needs_one, ranked_scores
+from mofn.grammar.export.gates import heads, members, needs_all, needs_one, ranked_scores
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
 from mofn.kb.clauses import Clauses
+from mofn.kb.decisions import decided
 from mofn.kb.errors import MofnWarning
 from mofn.kb.priors import ladder_literals
 from mofn.kb.variables import Category, Number, YesNo
@@ -21,14 +22,15 @@ _MOST_WEIGHT = 2**62  # the format holds the sum of the soft weights below 2^63
 
 def to_cnf(kb: KnowledgeBase) -> str:
     """Clauses with one model for each world that the rules, read hard, and `require` allow."""
-    clauses = _Encoding(circuit_of(kb)).clauses
+    circuit = circuit_of(decided(kb))
+    clauses = _Encoding(circuit).clauses
     header = f"p cnf {clauses.variables} {len(clauses.all)}"
-    return "\n".join([*_comments(kb), header, *map(_line, clauses.all)]) + "\n"
+    return "\n".join([*_comments(circuit), header, *map(_line, clauses.all)]) + "\n"
 
 
 def to_wcnf(kb: KnowledgeBase) -> str:
     """As `to_cnf`, in the form of 2022, with a soft clause for each preference."""
-    circuit = circuit_of(kb)
+    circuit = circuit_of(decided(kb))
     encoding = _Encoding(circuit)
     preferences = [(weight, node) for weight, node in circuit.preferences if weight]
     costs, note = _whole_costs([abs(weight) for weight, _ in preferences])
@@ -37,7 +39,7 @@ def to_wcnf(kb: KnowledgeBase) -> str:
         for cost, (weight, node) in zip(costs, preferences, strict=True)
     ]
     hard = ("h " + _line(clause) for clause in encoding.clauses.all)
-    return "\n".join([f"c {note}", *_comments(kb), *hard, *soft]) + "\n"
+    return "\n".join([f"c {note}", *_comments(circuit), *hard, *soft]) + "\n"
 
 
 class _Encoding:
@@ -51,9 +53,8 @@ class _Encoding:
             self._constrain_input(group)
         for group in circuit.outputs:
             self._define_winner(group)
-        for node in circuit.nodes.values():
-            if node not in circuit.group_of:
-                self.clauses.equate(self.literal(node), self._fires(circuit.gates[node]))
+        for gate in heads(circuit):
+            self.clauses.equate(self.literal(gate.node), self._fires(gate))
         for node in circuit.requirements:
             self.clauses.add(*self.clause(node))
 
@@ -111,8 +112,8 @@ class _Encoding:
             clauses.equate(self.literal(node), clauses.any_of(*ways))
 
 
-def _comments(kb: KnowledgeBase) -> list[str]:
-    keys = enumerate(circuit_of(kb).nodes, start=1)
+def _comments(circuit: Circuit) -> list[str]:
+    keys = enumerate(circuit.nodes, start=1)
     return [
         "c Rules are read hard, so priors play no part. Unnamed variables follow from the named.",
         NAME_TABLE,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mofn.grammar.export.gates import members
 from mofn.grammar.export.text import readable
+from mofn.grammar.export.words import Words
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Kind, circuit_of
 from mofn.kb.spelling import spell_number
@@ -33,8 +34,10 @@ def to_dot(kb: KnowledgeBase) -> str:
         label = _label(*([titles[node]] if node in titles else []), _test(gate))
         lines += [f'n{node} [label={label}, fillcolor="{fill}"]', *_edges(gate)]
     lines += _rivals(circuit)
+    remarks = Words(kb).remarks()
     if unused := circuit.input_size - len(inputs):
-        lines.append(f'label="Input atoms that nothing uses, and are not drawn: {unused}"')
+        remarks.append(f"Input atoms that nothing uses, and are not drawn: {unused}")
+    lines += [f"label={_label(*remarks)}"] if remarks else []
     return "\n  ".join([_OPENING, *lines]) + "\n}\n"
 
 

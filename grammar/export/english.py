@@ -1,16 +1,24 @@
 """A base as sentences and lists in Markdown."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
+from mofn.grammar.export.cards import Card
 from mofn.grammar.export.text import markdown_text
+from mofn.grammar.export.traits import traits
+from mofn.grammar.export.words import Words, times
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import counted
+from mofn.kb.figures import caveats, is_record
 from mofn.kb.formula import FALSE, TRUE, Connective, Formula, Literal, Threshold, is_flat
-from mofn.kb.priors import Array
-from mofn.kb.profile import Profile
+from mofn.kb.priors import atom_confidences
+from mofn.kb.protocol import Statement
 from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Constraint, Prefer, Rule
-from mofn.kb.variables import OTHER, Category, Input, Number, Output, YesNo
+from mofn.kb.variables import Category, Input, Output, YesNo
 
+_MOST_PROFILES, _MOST_TRAITS = 3, 2
 _PAIRS = {"->": "if {}, then {}", "<->": "{} exactly when {}"}
 _LISTS = {  # as written, and negated
     "&": ("all of these hold", "not all of these hold"),
@@ -22,84 +30,144 @@ _CONFIDENCE = (
     "A rule with a confidence is a matter of degree: each item that holds adds the confidence to "
     "the log-odds of the conclusion, which becomes more likely than not once enough of them hold."
 )
-_PROFILES = (
-    "Each case is of exactly one of these profiles, so one input tells of another. Within a "
-    "profile the inputs are independent. The shares under Inputs are the means over all profiles."
+_SUPPORT = (
+    "Support is the share of rows on which a rule's count is reached, and precision the share of "
+    "those that have its conclusion."
 )
 
 
 def to_english(kb: KnowledgeBase) -> str:
-    writer = _Writer(kb)
-    graded = any(rule.confidence for rule in kb.rules)
-    sections = {
-        "Rules": [*map(writer.rule, kb.rules), *([_CONFIDENCE] if graded else [])],
-        "Outputs": list(map(writer.output, kb.output_variables)),
-        "Constraints": list(map(writer.constraint, kb.constraints)),
-        "Inputs": ["\n".join(f"- {_input(v, kb.prior(v))}" for v in kb.input_variables)],
-        "Profiles": [_PROFILES, *map(writer.profile, kb.profiles)] if kb.profiles else [],
-    }
-    parts = (["## " + title, *texts] for title, texts in sections.items() if any(texts))
-    return "\n\n".join(text for part in parts for text in part) + "\n"
+    return _Writer(kb).text()
 
 
-class _Writer:
+class _Writer(Words):
     def __init__(self, kb: KnowledgeBase) -> None:
-        self._kb = kb
+        super().__init__(kb, markdown_text)
+        # The first comments open the text, and any others go with the statement below them.
+        statements = [statement for statement in kb.statements if not is_record(statement)]
+        self._opening = list(takewhile(lambda s: s.is_remark and s.comment is not None, statements))
+        self._comments: dict[int, list[Statement]] = {}
+        self._closing: list[Statement] = []
+        for statement in statements[len(self._opening) :]:
+            if statement.is_remark:
+                self._closing.append(statement)
+            else:
+                self._comments[id(statement)], self._closing = self._closing, []
 
-    def rule(self, rule: Rule) -> str:
+    def text(self) -> str:
+        kb = self.kb
+        notes = [_CONFIDENCE] * any(rule.confidence for rule in kb.rules)
+        notes += [_SUPPORT] * any("support" in rule.notes for rule in kb.rules)
+        inputs = [v for v in kb.variables.values() if not isinstance(v, Output)]
+        sections = {
+            "Rules": [*(self._noted(rule, self._rule(rule)) for rule in kb.rules), *notes],
+            "Outputs": [self._noted(v, self._output(v)) for v in kb.output_variables],
+            "Decisions": [self._noted(d, self.decision(d)) for d in kb.decisions],
+            "Constraints": [self._noted(c, self._constraint(c)) for c in kb.constraints],
+            "Inputs": ["\n".join(map(self._input, inputs))],
+            "Profiles": [self._profiles()] if kb.profiles else [],
+        }
+        parts = [_quoted(self._opening), *(f"**{text}**" for text in caveats(kb.rules))]
+        for title, texts in sections.items():
+            parts += ["## " + title, *texts] if any(texts) else []
+        return "\n\n".join(filter(None, [*parts, _quoted(self._closing)])) + "\n"
+
+    def _said_of(self, statement: Statement) -> list[Statement]:
+        """The statements whose comments are about this one."""
+        return [*self._comments.get(id(statement), []), statement]
+
+    def _noted(self, statement: Statement, text: str) -> str:
+        return f"{_quoted(self._said_of(statement))}\n\n{text}".lstrip()
+
+    def _rule(self, rule: Rule) -> str:
         remarks = [] if rule.confidence is None else [f"confidence {spell_number(rule.confidence)}"]
-        remarks += (
-            f"{markdown_text(key)} {markdown_text(str(note))}" for key, note in rule.notes.items()
-        )
-        aside = f" ({', '.join(remarks)})" if remarks else ""
-        if self._is_a_score(rule):
-            return self._score(rule, aside)
-        when = "when" if rule.biconditional else "whenever"
-        lead = f"**{self._literal(Literal(rule.key))}**{aside}, {when}"
-        if rule.formula in (TRUE, FALSE):
-            lead = lead.removesuffix(f" {when}")
-        return self._sentence(lead, rule.formula)
+        remarks += (f"{self.show(key)} {self.show(str(note))}" for key, note in rule.notes.items())
+        head = self.name(rule.key) if rule.steps else self.literal(Literal(rule.key))
+        lead = f"**{head}**" + (f" ({', '.join(remarks)})" if remarks else "")
+        if rule.steps:
+            lead += f" is {self.grades(rule)}, by how many of these hold:"
+        elif rule.confidence and self._is_a_score(rule):
+            lead += (
+                f" starts from the score {rule.confidence * (0.5 - rule.m):.10g}, and gains "
+                f"{spell_number(rule.confidence)} for each of these that holds:"
+            )
+        else:
+            when = " when" if rule.biconditional else " whenever"
+            return self._sentence(
+                f"{lead},{when * (rule.formula not in (TRUE, FALSE))}", rule.formula
+            )
+        return "\n".join([lead, "", *self._items(rule.normal)])
 
-    def constraint(self, constraint: Constraint) -> str:
+    def _constraint(self, constraint: Constraint) -> str:
         lead = "It must be that"
         if isinstance(constraint, Prefer):
             likely = "more" if constraint.weight >= 0 else "less"
             lead = f"It is {likely} likely (weight {spell_number(constraint.weight)}) that"
         return self._sentence(lead, constraint.formula)
 
-    def profile(self, profile: Profile) -> str:
-        lead = f"In {_percent(profile.weight)} of cases"
-        items = [f"- {self._literal(Literal(a))}: {_percent(p)}" for a, p in profile.priors.items()]
-        return (
-            "\n".join([f"{lead}:", "", *items]) if items else f"{lead}, the priors are as declared."
-        )
-
-    def output(self, output: Output) -> str:
-        values = ", ".join(map(markdown_text, output.values))
-        text = f"**{markdown_text(output.name)}** is exactly one of: {values}."
-        pairs = zip(output.values, output.atoms, strict=True)
-        ruleless = " or ".join(markdown_text(value) for value, atom in pairs if not self._kb[atom])
-        if any(map(self._is_a_score, self._kb[output.name])):
+    def _output(self, output: Output) -> str:
+        values = ", ".join(self.value(output, value) for value in output.values)
+        if output.ordered:
+            return f"**{self.name(output.name)}** is one of these, from low to high: {values}."
+        text = f"**{self.name(output.name)}** is exactly one of: {values}."
+        card = Card(self, output.name, self.kb[output.name])
+        ruleless = " or ".join(map(self.show, card.others))
+        if len(card.rules) > 1 or any(map(self._is_a_score, card.rules)):
             text += " The value with the highest score is the likeliest."
-            return text + f" The score of {ruleless} is always 0." * bool(ruleless)
-        text += " The value whose rule is met best is the likeliest."
-        return text + f" Where no rule is met, that is {ruleless}." * bool(ruleless)
+            text += f" The score of {ruleless} is always 0." * bool(ruleless)
+        if ruleless and (len(card.rules) < 2 or all(rule.weights for rule in card.rules)):
+            text += f" Where no rule is met, the likeliest is {ruleless}."
+        return " ".join([text, *card.never()])
+
+    def _input(self, variable: Input) -> str:
+        """A share is shown only if the declaration or every profile states it."""
+        kb, shares = self.kb, dict.fromkeys(variable.atoms, "")
+        priors = atom_confidences(variable, kb.prior(variable)) if shares else ()
+        for atom, prior in zip(variable.atoms, priors, strict=True):
+            if atom in variable.stated or (
+                kb.profiles and all(atom in p.priors for p in kb.profiles)
+            ):
+                shares[atom] = f" ({_percent(prior)})"
+        missing = f", or missing{shares.popitem()[1]}" if variable.has_missing and shares else ""
+        name = self.name(variable.name)
+        options = [self.literal(Literal(a)).removeprefix(f"{name} is ") + shares[a] for a in shares]
+        if isinstance(variable, YesNo):
+            options = [f"yes{shares[variable.name]} or no"]
+        elif isinstance(variable, Category):
+            options[0] = f"{'from low to high,' if variable.ordered else 'one of'} {options[0]}"
+        else:
+            unit = variable.attributes.unit
+            options.insert(
+                0, f"a number of {self.show(unit)}" if unit and not shares else "a number"
+            )
+        column = f" ({self.show(variable.name)})" * bool(variable.attributes.label)
+        said = "; ".join([", ".join(options) + missing, *self.readings(variable)])
+        words = " ".join(s.comment or "" for s in self._said_of(variable)).split()
+        comments = self.show(" ".join(words)) if words else ""
+        return f"- {name}{column}: {said}" + f". {comments}" * bool(comments)
+
+    def _profiles(self) -> str:
+        kb = self.kb
+        described = zip(kb.profile_weights, traits(kb, _MOST_TRAITS), strict=True)
+        sentences = [
+            f"The base has {counted(len(kb.profiles), 'profile')} over "
+            f"{counted(len(kb.profiled_inputs), 'input')}. Each case is of one profile, so a known "
+            "input tells of the unknown ones. The shares above are the means over all profiles."
+        ]
+        for weight, own in sorted(described, key=lambda pair: -pair[0])[:_MOST_PROFILES]:
+            typical = " and ".join(self.literal(trait.literal) for trait in own)
+            likely = f"it is likelier that {typical}" if own else "nothing stands out"
+            sentences.append(f"In one, with {_percent(weight)} of the cases, {likely}.")
+        comments = [s for profile in kb.profiles for s in self._said_of(profile) if s.comment]
+        return f"{_quoted(comments)}\n\n{' '.join(sentences)}".lstrip()
 
     def _is_a_score(self, rule: Rule) -> bool:
         """Whether "when" would mislead: rivals have rules too, or M is beyond the count's range."""
-        output = self._kb.variable_of(rule.key)
-        if output is None or not rule.weights:
+        output = self.kb.variable_of(rule.key)
+        if output is None:
             return False
-        return len(self._kb[output.name]) > 1 or not 0 < rule.m <= sum(rule.weights)
-
-    def _score(self, rule: Rule, aside: str) -> str:
-        assert rule.confidence is not None
-        lead = (
-            f"**{self._literal(Literal(rule.key))}**{aside} starts from the score "
-            f"{rule.confidence * (0.5 - rule.m):.10g}, and gains {spell_number(rule.confidence)} "
-            "for each of these that holds:"
-        )
-        return "\n".join([lead, "", *self._items(rule.normal)])
+        rivals = len(self.kb[output.name]) > 1
+        return rivals or (bool(rule.weights) and not 0 < rule.m <= sum(rule.weights))
 
     def _sentence(self, lead: str, formula: Formula) -> str:
         first, *items = self._lines(formula)
@@ -107,13 +175,10 @@ class _Writer:
 
     def _lines(self, formula: Formula, counts: str = "") -> Iterator[str]:
         """A phrase, then the list that it announces."""
-        if isinstance(formula, Literal):
-            yield self._literal(formula) + counts
-        elif formula in (TRUE, FALSE):
-            yield ("always" if formula == TRUE else "never") + counts
+        if isinstance(formula, Literal) or formula in (TRUE, FALSE):
+            yield self.formula(formula) + counts
         elif isinstance(formula, Connective) and formula.operator in _PAIRS and is_flat(formula):
-            sides = (phrase for member in formula.members for phrase in self._lines(member))
-            yield _PAIRS[formula.operator].format(*sides) + counts
+            yield _PAIRS[formula.operator].format(*map(self.formula, formula.members)) + counts
         else:
             phrase, listed = _announced(formula)
             yield phrase + counts + (":" if listed.members else " (there are none)")
@@ -122,26 +187,11 @@ class _Writer:
     def _items(self, listed: Connective | Threshold) -> Iterator[str]:
         weights = getattr(listed, "weights", (1,) * len(listed.members))
         for member, weight in zip(listed.members, weights, strict=True):
-            first, *items = self._lines(member, _times(weight))
-            yield from [f"- {first}", *(f"  {item}" for item in items)]
-
-    def _literal(self, literal: Literal) -> str:
-        return plain_literal(literal, self._kb, markdown_text)
-
-
-def plain_literal(literal: Literal, kb: KnowledgeBase, show: Callable[[str], str]) -> str:
-    """A literal in words, such as `age is below 45`. `show` writes out its name and its value."""
-    key, positive = literal
-    variable = kb.variable_of(key)
-    if variable is None or variable.name == key:
-        return ("" if positive else "not ") + show(key)
-    name, value = show(variable.name), key.removeprefix(variable.name).partition("=")[2]
-    if key == variable.missing_atom or not isinstance(variable, Number):
-        value = "missing" if key == variable.missing_atom else _value(value, show)
-        return f"{name} is {'' if positive else 'not '}{value}"
-    if positive:
-        return f"{name} is at least {value}"
-    return f"{name} is below {value}{' or missing' * variable.has_missing}"
+            if self.is_short(member):
+                yield f"- {self.formula(member)}{times(weight)}"
+            else:
+                first, *items = self._lines(member, times(weight))
+                yield from [f"- {first}", *(f"  {item}" for item in items)]
 
 
 def _announced(formula: Connective | Threshold) -> tuple[str, Connective | Threshold]:
@@ -155,25 +205,13 @@ def _announced(formula: Connective | Threshold) -> tuple[str, Connective | Thres
     return f"{'fewer than' if negated else 'at least'} {listed.m} of these {verb}", listed
 
 
-def _times(weight: int) -> str:
-    return {1: "", 2: " (counts twice)"}.get(weight, f" (counts {weight} times)")
-
-
-def _input(variable: Input, distribution: Array) -> str:
-    name, priors = markdown_text(variable.name), (variable.truth @ distribution).tolist()
-    missing = f", or missing ({_percent(priors.pop())})" if variable.has_missing else ""
-    if isinstance(variable, YesNo):
-        return f"{name}: yes ({_percent(priors[0])}) or no{missing}"
-    if isinstance(variable, Category):
-        kind, options = "one of", list(map(_value, variable.values))
-    else:
-        kind, options = "a number,", [f"at least {spell_number(cut)}" for cut in variable.cuts]
-    shares = (f"{option} ({_percent(p)})" for option, p in zip(options, priors, strict=True))
-    return f"{name}: {kind} {', '.join(shares)}{missing}"
-
-
-def _value(value: str, show: Callable[[str], str] = markdown_text) -> str:
-    return "anything else" if value == OTHER else show(value)
+def _quoted(statements: Sequence[Statement]) -> str:
+    """Comments as a quotation or, if their layout matters, as they are."""
+    lines = "\n".join(s.comment or "" for s in statements).strip("\n").splitlines()
+    if any(line.startswith(" ") for line in lines):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", "".join(lines)))])
+        return "\n".join([fence + "text", *lines, fence])
+    return "\n".join(f"> {markdown_text(line.strip())}" if line.strip() else ">" for line in lines)
 
 
 def _percent(probability: float) -> str:

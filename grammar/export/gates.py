@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mofn.kb.circuit import Circuit, Gate, Group
+from mofn.kb.circuit import Circuit, Gate, Group, Kind
 from mofn.kb.errors import LimitError, quoted
 
 MAX_SCORES = 1_000_000
@@ -26,6 +26,12 @@ def members(gate: Gate) -> tuple[list[Member], int]:
     """A gate as M of N again: its members, all of positive weight, and M."""
     pairs = zip(gate.sources.tolist(), gate.weights.tolist(), strict=True)
     return [Member(node, weight > 0, abs(weight)) for node, weight in pairs], -gate.lowest
+
+
+def heads(circuit: Circuit) -> list[Gate]:
+    """The gates of the atoms that follow from their own counts, and compete with none."""
+    gates = filter(None, map(circuit.gates.get, circuit.nodes.values()))
+    return [gate for gate in gates if gate.kind is not Kind.SCORE]
 
 
 def needs_all(gate: Gate) -> bool:

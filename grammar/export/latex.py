@@ -6,6 +6,7 @@ import unicodedata
 
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.figures import caveats
 from mofn.kb.protocol import Statement, lead_and_body
 
 _OPENING = r"""\documentclass{article}
@@ -45,7 +46,8 @@ _LIGATURE = re.compile(r"([-<>, ])(?=\1)")
 
 
 def to_latex(kb: KnowledgeBase) -> str:
-    statements = (_statement(s, kb) for s in kb.statements if not s.is_remark)
+    statements = [_statement(s, kb) for s in kb.statements if not s.is_remark]
+    statements += map(_text, caveats(kb.rules))
     return _OPENING + "".join(f"\n{text}\n" for text in statements) + _CLOSING
 
 

@@ -81,6 +81,8 @@ class _Program:
             name, cuts = atom(variable.name), len(variable.cuts)
             reached = [f"cuts_reached({name}, {k})" for k in range(cuts + 1)]
             states[:cuts] = reached
+        if variable.name in self._kb.inputs_without_prior:
+            yield "% The base states no prior for this input, so even chances are assumed."
         by_profile = {"": variable.distribution}
         if variable in self._profiled:
             columns = enumerate(self._kb.profile_priors(variable).T, 1)
@@ -103,7 +105,14 @@ class _Program:
             body.append(f"S {'=:=' if gate.kind is Kind.EQUAL else '>='} {m}")
         if gate.kind in (Kind.GRADED, Kind.IMPLIED):
             self._helpers.add("share")
-            head, body = f"P::{head}", [*body, f"Z is {_score(gate)}", "share(Z, [Z, 0], P)"]
+            body += [f"Z is {_score(gate)}", "share(Z, [Z, 0], P)"]
+            ladder = self._circuit.group_of.get(gate.node)
+            if ladder and gate.node + 1 in ladder.nodes:
+                # A step holds if the next does, and else with this share of its own probability.
+                higher = self._circuit.gates[gate.node + 1]
+                body.append(f"Q is P * {-math.expm1(gate.confidence * (gate.m - higher.m))!r}")
+                return f"{head} :- {self._names[higher.node]}.\nQ::{head} :- {', '.join(body)}."
+            head = f"P::{head}"
         return f"{head} :- {', '.join(body)}."
 
     def _output(self, output: Group) -> Iterator[str]:

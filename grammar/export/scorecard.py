@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mofn.grammar.export.cards import Answer, AnyOf, Card, Column, Interval, Special, scorecards
+from mofn.grammar.export.cards import Answer, Card, Interval, Special, score_of, scorecards
 from mofn.grammar.export.text import markdown_text
+from mofn.grammar.export.words import Words, figures_in
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.circuit import Kind
 from mofn.kb.errors import MofnError, quoted
+from mofn.kb.figures import caveats
 from mofn.kb.spelling import spell_number
-from mofn.kb.statements import Require
+from mofn.kb.statements import Require, Rule
 
 _HOW_TO = (
     "For each item, take the points in the row that fits the case, and add them up. A card needs "
     "all of its items; with some unknown, use mofn infer."
 )
-_SUBSCORES = "Work out the sub-scores first: their outcomes are items, in bold, on later cards."
+_SUBSCORES = "Work out the sub-scores first: their outcomes are items on later cards."
 _ROUNDED = (
     "A later card takes a sub-score's outcome as certain. The model itself weighs each outcome "
     "by its probability, so the later card's probabilities are approximate, most of all where a "
@@ -23,124 +24,98 @@ _ROUNDED = (
 
 
 def to_scorecard(kb: KnowledgeBase) -> str:
-    cards = scorecards(kb)
-    names = (card.name for card in cards if card.is_graded)
-    graded = {
-        key for name in names if name in kb or name in kb.variables for key in kb.keys_for(name)
-    }
+    words = Words(kb, markdown_text)
+    cards = scorecards(words)
+    graded = {key for card in cards if card.is_graded for key in card.keys}
     if moving := next((c for c in kb.constraints if not graded.isdisjoint(c.atoms)), None):
         raise MofnError(
             f"A scorecard cannot express {quoted(str(moving))}. It changes the probability of a "
             "conclusion; use mofn infer."
         )
-    subscores = [card for card in cards if card.is_subscore]
-    parts = ["# Scorecard", _HOW_TO]
-    if subscores:
-        is_rounded = any(card.is_graded for card in subscores)
+    decides = dict.fromkeys(words.name(card.head) for card in cards if card.keys & {*kb.outputs})
+    parts = [f"# Scorecard{' for ' * bool(decides)}{', '.join(decides)}"]
+    parts += [*(f"**{text}**" for text in words.warnings() + caveats(kb.rules)), _HOW_TO]
+    if any(card.is_subscore for card in cards):
+        is_rounded = any(card.is_rounded for card in cards)
         parts.append(f"{_SUBSCORES} {_ROUNDED}" if is_rounded else _SUBSCORES)
     if required := [c.formula for c in kb.constraints if isinstance(c, Require)]:
         parts.append("The cards are only for cases in which each of these holds:")
-        parts.append("\n".join(f"- {markdown_text(kb.spell(formula))}" for formula in required))
+        parts.append("\n".join(f"- {words.formula(formula)}" for formula in required))
+    read = {kb.variable_of(atom) for rule in kb.rules for atom in rule.atoms}
+    readings = {v.name: "; ".join(words.readings(v)) for v in kb.input_variables if v in read}
+    parts.append("\n".join(f"- {words.name(n)}: {text}." for n, text in readings.items() if text))
     for card in cards:
-        parts.append(f"## {'Sub-score: ' if card.is_subscore else ''}{markdown_text(card.name)}")
-        parts += _any_of(card) if isinstance(card, AnyOf) else _card(card)
-    return "\n\n".join(parts) + "\n"
-
-
-def _any_of(card: AnyOf) -> Iterator[str]:
-    names = list(map(markdown_text, card.parts))
-    yield "The outcome is yes if it is yes on any of these cards:"
-    yield "\n".join(f"- {name}" for name in names)
-    if card.is_graded:
-        factors = " × ".join(f"(1 - p{number})" for number in range(1, len(names) + 1))
-        yield f"With their probabilities p1, p2 and so on: probability = 1 - {factors}."
+        parts += [f"## {'Sub-score: ' if card.is_subscore else ''}{card.name}", *_card(card)]
+    if kb.figures and (figures := figures_in(kb.figures)):
+        parts.append(f"## How well it does\n\n{words.measured_on(kb.figures)}:")
+        rows = ([figure.title, figure.value, figure.interval] for figure in figures)
+        parts.append(_table(["figure", "value", "95% interval"], rows, 1))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _card(card: Card) -> Iterator[str]:
-    names = [markdown_text(column.name) for column in card.columns]
+    if card.parts:
+        yield card.instructions()
+        if card.is_graded:
+            factors = " × ".join(f"(1 - p{number})" for number in range(1, len(card.parts) + 1))
+            yield f"With its rules' probabilities p1, p2 and so on: probability = 1 - {factors}."
+        return
     rows = [
-        [name if place == 0 else "", _answer(answer), *map(str, points)]
+        [item.name if place == 0 else "", _answer(answer), *map(str, points)]
         for item in card.items
-        for name in [
-            f"**{markdown_text(item.name)}**" if item.is_subscore else markdown_text(item.name)
-        ]
         for place, (answer, points) in enumerate(item.points.items())
     ]
-    headings = ["points"] if len(names) == 1 else names
+    headings = ["points"] if len(card.rules) == 1 else map(markdown_text, card.columns)
     yield _table(["item", "answer", *headings], rows, 2) if rows else "Every total is 0."
-    if not card.values:
-        yield from _yes_or_no(card, card.columns[0])
-    elif len(card.columns) == 1 and card.others:
-        yield from _one_value(card, card.columns[0])
-    else:
-        yield from _competition(card)
-    if any(column.is_sampled and column.slope for column in card.columns):
+    yield from _competition(card) if card.competes else _one_rule(card, card.rules[0])
+    if any(card.totals(i)[1] for i, rule in enumerate(card.rules) if rule.confidence):
         yield "Only some of the totals are listed."
 
 
-def _yes_or_no(card: Card, column: Column) -> Iterator[str]:
-    reach = "exactly" if column.kind is Kind.EQUAL else "at least"
-    yield f"The outcome is yes if the total is {reach} {column.threshold}."
-    if not column.slope:
+def _one_rule(card: Card, rule: Rule) -> Iterator[str]:
+    yield card.instructions()
+    if not (table := card.by_total()):
         return
-    yield _probabilities(card, column, "probability of yes")
-    formula = f"probability = 1 / (1 + exp(-{_score(column)}))"
-    if column.kind is Kind.IMPLIED:
-        yield f"Below {column.threshold} the probability is 0. From there, {formula}."
-    else:
+    yield _table(table[0], table[1:], 0)
+    if rule.steps:
+        return
+    rivals = list(map(markdown_text, card.others))
+    factor = f"{len(rivals)} × " if len(rivals) > 1 else ""
+    formula = f"probability = 1 / (1 + {factor}exp(-{_score(rule)}))"
+    if not rule.biconditional:
+        yield f"Below {rule.m} the probability is 0. From there, {formula}."
+    elif not rivals:
         yield f"For any total, {formula}."
-
-
-def _one_value(card: Card, column: Column) -> Iterator[str]:
-    name, rivals = markdown_text(column.name), list(map(markdown_text, card.others))
-    least = column.threshold
-    yield f"The outcome is {name} if the total is at least {least}, and otherwise {rivals[0]}."
-    yield _probabilities(card, column, f"probability of {name}")
-    factor = "" if len(rivals) == 1 else f"{len(rivals)} × "
-    rest = f"goes to {rivals[0]}" if len(rivals) == 1 else "is shared equally by the other values"
-    yield (
-        f"For any total, probability = 1 / (1 + {factor}exp(-{_score(column)})). The rest {rest}."
-    )
+    else:
+        rest = "is shared equally by the other values" if factor else f"goes to {rivals[0]}"
+        yield f"For any total, {formula}. The rest {rest}."
 
 
 def _competition(card: Card) -> Iterator[str]:
-    columns = {column.name: column for column in card.columns}
+    assert card.output is not None
+    rules = dict(zip(card.columns, card.rules, strict=True))
     yield "Add up each column, and turn its total into a score:"
     yield "\n".join(
-        f"- {markdown_text(value)}: score = {_score(columns[value]) if value in columns else 0}"
-        for value in card.values
+        f"- {markdown_text(value)}: score = {_score(rules[value]) if value in rules else 0}"
+        for value in card.output.values
     )
-    if totals := sorted({total for column in card.columns for total in column.totals}):
+    reached = [(rule, card.totals(column)[0]) for column, rule in enumerate(card.rules)]
+    if totals := sorted({total for _, own in reached for total in own}):
         rows = (
-            [
-                str(total),
-                *(f"{c.score(total):.6g}" if total in c.totals else "" for c in card.columns),
-            ]
+            [str(total), *(f"{score_of(r, total):.6g}" * (total in own) for r, own in reached)]
             for total in totals
         )
-        yield _table(["total", *(f"score of {markdown_text(name)}" for name in columns)], rows, 0)
+        yield _table(["total", *(f"score of {markdown_text(name)}" for name in rules)], rows, 0)
     yield (
-        "The outcome is the value with the highest score, and on a tie the first listed. A value's "
-        "probability is exp(its score) divided by the sum of exp(score) over all the values."
+        f"{card.instructions()} A value's probability is exp(its score) divided by the sum of "
+        "exp(score) over all the values."
     )
 
 
-def _probabilities(card: Card, column: Column, heading: str) -> str:
-    rows = ([str(total), _percent(card.probability(total))] for total in column.totals)
-    return _table(["total", heading], rows, 0)
-
-
-def _score(column: Column) -> str:
-    middle = column.threshold - 0.5
+def _score(rule: Rule) -> str:
+    middle = rule.m - 0.5
     sign = "-" if middle > 0 else "+"
-    return f"{spell_number(column.slope)} × (total {sign} {spell_number(abs(middle))})"
-
-
-def _percent(probability: float) -> str:
-    """Two decimals, without rounding a chance to none or to certainty."""
-    if probability > 0.9999:
-        return "over 99.99%"
-    return "under 0.01%" if 0 < probability < 0.0001 else f"{probability:.2%}"
+    return f"{spell_number(rule.confidence or 0)} × (total {sign} {spell_number(abs(middle))})"
 
 
 def _answer(answer: Answer) -> str:

@@ -7,9 +7,11 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from mofn.grammar.export.gates import Score, members, needs_all, needs_one, ranked_scores
+from mofn.grammar.export.gates import Score, heads, members, needs_all, needs_one, ranked_scores
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
+from mofn.kb.decisions import decided
+from mofn.kb.spelling import cut_parts
 from mofn.kb.variables import Category, Number
 
 _HEADER = """\
@@ -42,7 +44,7 @@ def symbol(name: str, role: str = "") -> str:
 
 class _Script:
     def __init__(self, kb: KnowledgeBase) -> None:
-        self._circuit = circuit_of(kb)
+        self._circuit = circuit_of(decided(kb))
         self._symbols = {node: symbol(key) for key, node in self._circuit.nodes.items()}
 
     def lines(self) -> Iterator[str]:
@@ -50,9 +52,8 @@ class _Script:
         yield from (f"(declare-const {name} Bool)" for name in self._symbols.values())
         for group in self._circuit.inputs:
             yield from self._input(group)
-        for node, name in self._symbols.items():
-            if node not in self._circuit.group_of:
-                yield f"(assert (= {name} {self._fires(self._circuit.gates[node])}))"
+        for gate in heads(self._circuit):
+            yield f"(assert (= {self._symbols[gate.node]} {self._fires(gate)}))"
         for group in self._circuit.outputs:
             yield from self._output(group)
         yield from (f"(assert {self._term(node)})" for node in self._circuit.requirements)
@@ -62,8 +63,11 @@ class _Script:
         if isinstance(variable, Number):
             yield f"(declare-const {symbol(variable.name)} Real)"
             recorded = [f"(not {atoms.pop()})"] if variable.has_missing else []
-            for atom, cut in zip(atoms, variable.cuts, strict=True):
-                reached = f"(>= {symbol(variable.name)} {_real(cut)})"
+            for sign, end in ((">=", variable.attributes.min), ("<=", variable.attributes.max)):
+                if end is not None:
+                    yield f"(assert ({sign} {symbol(variable.name)} {_real(end)}))"
+            for atom, (sign, at) in zip(atoms, map(cut_parts, variable.cuts), strict=True):
+                reached = f"({sign} {symbol(variable.name)} {_real(at)})"
                 yield f"(assert (= {atom} {_applied('and', [*recorded, reached], 'true')}))"
         elif isinstance(variable, Category):
             ones = [f"(ite {atom} 1.0 0.0)" for atom in atoms]

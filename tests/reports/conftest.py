@@ -1,14 +1,16 @@
-"""A headless browser. It is Chromium, or with MOFN_FIREFOX the Firefox at that path."""
+"""Headless browsers: Chromium, and for the tests that ask for `both_browsers` also Firefox."""
 
 import os
 import shutil
+from contextlib import ExitStack, closing
+from functools import cache
 
 import pytest
 
 import mofn
 
 CHROMIUM = os.environ.get("MOFN_CHROMIUM") or shutil.which("chromium") or shutil.which("chrome")
-FIREFOX = os.environ.get("MOFN_FIREFOX")
+FIREFOX = os.environ.get("MOFN_FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 DEVICES = {
     "laptop": {"viewport": {"width": 1280, "height": 800}},
@@ -16,18 +18,36 @@ DEVICES = {
 }
 
 
+def pytest_generate_tests(metafunc):
+    if "both_browsers" in metafunc.fixturenames:
+        kinds = ["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+        metafunc.parametrize("kind", kinds)
+
+
+@pytest.fixture
+def kind():
+    return "chromium"
+
+
+@pytest.fixture
+def both_browsers(kind):
+    """Playwright can emulate neither touch nor paper in Firefox, so not every test asks for it."""
+
+
 @pytest.fixture(scope="module")
-def browser():
+def new_tab():
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (CHROMIUM or FIREFOX):
-        pytest.skip("needs chromium on PATH, or MOFN_CHROMIUM")
-    with playwright.sync_playwright() as driver:
-        if FIREFOX:
-            started = driver.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-        else:
-            started = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield started
-        started.close()
+    with playwright.sync_playwright() as driver, ExitStack() as running:
+
+        @cache
+        def browser(kind):
+            if not (path := FIREFOX if kind == "firefox" else CHROMIUM):
+                pytest.skip(f"needs {kind} on PATH, or MOFN_{kind.upper()}")
+            options = {"channel": "moz-firefox"} if kind == "firefox" else {"args": QUIET}
+            started = getattr(driver, kind).launch(executable_path=path, **options)
+            return running.enter_context(closing(started))
+
+        yield lambda kind, device: browser(kind).new_page(**DEVICES[device])
 
 
 @pytest.fixture(scope="module")
@@ -36,24 +56,18 @@ def tabs():
 
 
 @pytest.fixture
-def only_chromium():
-    if FIREFOX:
-        pytest.skip("Playwright cannot emulate touch or paper in Firefox")
-
-
-@pytest.fixture
-def show(browser, tabs, tmp_path):
+def show(new_tab, kind, tabs, tmp_path):
     """Open a base's report. A script's error, or a request for anything else, fails the test."""
     faults, opened = [], []
 
     def open_report(kb, rows=None, *, device="laptop", **options):
-        if device not in tabs:
-            tab, seen = browser.new_page(**DEVICES[device]), []
+        if (kind, device) not in tabs:
+            tab, seen = new_tab(kind, device), []
             tab.set_default_timeout(20_000)
             tab.on("pageerror", lambda error: seen.append(error.stack))
             tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or seen.append(r.url))
-            tabs[device] = tab, seen
-        tab, seen = tabs[device]
+            tabs[kind, device] = tab, seen
+        tab, seen = tabs[kind, device]
         faults.append(seen)
         path = tmp_path / f"report{len(opened)}.html"
         opened.append(path.write_text(mofn.report(kb, rows, **options)))

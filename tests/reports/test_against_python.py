@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import random
+import re
 from urllib.parse import urlencode
 
 import numpy as np
@@ -27,7 +28,10 @@ READ_CASE = """async (hash) => {
     history.replaceState(null, "", hash);
     dispatchEvent(new Event("hashchange"));
   }
-  while (document.querySelector("[aria-busy=true]")) await new Promise((go) => setTimeout(go));
+  for (let waits = 0; document.querySelector("[aria-busy=true]"); waits++) {
+    if (waits > 2000) throw Error("A search never ended.");
+    await new Promise((go) => setTimeout(go, 5));
+  }
   const all = (selector, read) => Array.from(document.querySelectorAll(selector), read);
   const text = (selector) => document.querySelector(selector)?.textContent;
   return {
@@ -36,8 +40,13 @@ READ_CASE = """async (hash) => {
     answer: text("#answer"),
     why: text("#reason"),
     reason: all("#reason [data-input]", ({dataset}) => dataset.input),
-    tallies: all("#steps .tally", (tally) => [tally.closest("li").dataset.atom, tally.textContent]),
+    pulls: all("#pulls .for [data-input]", ({dataset}) => dataset.input),
+    context: text("#context"),
+    notices: text("#notices"),
+    tallies: all("#cards .tally:not(:empty)", (tally) => tally.textContent),
     changes: all("#changes li", ({dataset}) => dataset.changes),
+    assuming: all("#changes li", ({dataset}) => dataset.assuming),
+    counts: all("#scorecards tfoot tr:first-child td", (td) => td.textContent),
     next: all("#next li", ({dataset}) => [dataset.input, +dataset.gain]),
     totals: all("#scorecards .totals [aria-current=true]", (li) => li.lastChild.textContent),
     scores: all("#scorecards tfoot tr:nth-child(5) td", (td) => td.textContent),
@@ -75,11 +84,13 @@ def decision_in(kb, shown):
 
 
 def assert_agrees(shown, kb, evidence, hard=False):
-    expected = mofn.infer(kb, evidence, method="layered", hard=hard)
-    assert shown["probabilities"].keys() >= {readable(rule.key) for rule in kb}
+    expected = mofn.infer(kb, evidence, hard=hard)
+    assert shown["probabilities"].keys() >= {readable(rule.key) for rule in kb if not rule.steps}
     wanted = {readable(k): p for k, p in expected.items() if readable(k) in shown["probabilities"]}
     assert shown["probabilities"] == pytest.approx(wanted, abs=1e-9)
-    assert shown["method"] == ("Exact" if expected.exact else "Approximate")
+    own = mofn.infer(kb, evidence, hard=hard, atoms=[conclusion_of(kb)])
+    assert shown["method"] == ("Exact" if own.exact else "Approximate")
+    return own
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -92,7 +103,7 @@ def test_probabilities_reasons_and_questions_on_a_random_base(show, seed):
         case = random_case(rng, kb, known, fractions=known < 0.6)
         shown = read_case(page, case, hard=hard)
         assert_agrees(shown, kb, case, hard)
-        if shown["method"] == "Exact":
+        if mofn.infer(kb, case, hard=hard, method="layered").exact:
             gains = mofn.next_question(kb, name, case, hard=hard).gains
             assert {names[n]: g for n, g in shown["next"]} == pytest.approx(
                 {names[n]: gains[names[n]] for n, _ in shown["next"]}, abs=1e-9
@@ -101,6 +112,70 @@ def test_probabilities_reasons_and_questions_on_a_random_base(show, seed):
             assert [*(g for _, g in shown["next"]), 0, 0, 0][:3] == pytest.approx(best, abs=1e-9)
         if case:
             assert_is_a_reason(shown, kb, case, [names[name] for name in shown["reason"]])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_format_3_gives_the_engines_probabilities_decisions_and_assumptions(show, seed):
+    kb = random_base(seed, format3=True, ordered=seed % 3, decide=True, gaps=seed % 2, heads=2)
+    several = [d for d in kb.decisions if not kb.variable_of(d.key) and len(kb[d.key]) > 1]
+    kb, rng = mofn.KnowledgeBase(s for s in kb.statements if s not in several), random.Random(seed)
+    page, name = show(kb), conclusion_of(kb)
+    for known, hard in [(0, False), (0.6, False), (0.6, True), (1, False), (1, True)]:
+        case = random_case(rng, kb, known)
+        shown = read_case(page, case, hard=hard)
+        expected = assert_agrees(shown, kb, case, hard)
+        assert ("even chances are assumed" in shown["notices"]) == bool(expected.assumed)
+        if len(case) == len(kb.input_variables):
+            [answer] = mofn.predict(kb, [case], hard=hard, target=name)
+            text = shown["answer"].replace("−", "-")
+            read = {str: str, bool: lambda t: t == "yes"}.get(type(np.array(answer).item()), float)
+            assert read(text) == answer
+
+
+@pytest.mark.parametrize(("classes", "hidden"), [(2, 0), (2, 2), (4, 1)])
+def test_the_reasons_are_ranked_as_decide_ranks_them(show, classes, hidden):
+    kb, rng = learnt_like(classes, classes, hidden), random.Random(0)
+    page = show(kb)
+    for unknown in ("", "", "age", "debt"):
+        case = {name: x for name, x in random_case(rng, kb).items() if name != unknown}
+        row = mofn.decide(kb, pd.DataFrame([case]), reasons=6).iloc[0]
+        reasons = row.filter(like="reason_").dropna()
+        assert read_case(page, case)["pulls"] == [reason.split()[0] for reason in reasons]
+
+
+def test_a_number_gets_the_value_the_range_and_the_mean_that_decide_gives(show):
+    kb = mofn.loads(
+        "input a: 0.3, b: 0.5, c: 0.6\noutput y in {1 < 2.5 < 4 < 9} [unit=kg]\n"
+        "1.5: y <-> {2.5: 1, 4: 2, 9: 4} of {2*a, b, c}"
+    )
+    page = show(kb)
+    for case in ({"a": True}, {"a": False, "b": False, "c": False}, {"b": True, "c": True}):
+        shown, [own] = read_case(page, case), mofn.decide(kb, pd.DataFrame([case])).itertuples()
+        assert shown["answer"] == f"{own.decision:g} kg"
+        assert (
+            f"80% range: {own.low:.3g} to {own.high:.3g} kg. Mean: {own.mean:.3g}."
+            in shown["context"]
+        )
+
+
+@pytest.mark.parametrize("seed", SEEDS[:3])
+def test_on_a_part_filled_form_the_advice_is_the_commands(show, seed):
+    kb, rng = learnt_like(seed, classes=2, hidden=seed), random.Random(seed)
+    kb = mofn.KnowledgeBase(
+        s.replace(confidence=None) if getattr(s, "key", "o")[0] == "h" else s for s in kb.statements
+    )
+    page = show(kb)
+    for _ in range(8):
+        case = {name: x for name, x in random_case(rng, kb, 0.75).items() if x != "?"}
+        shown = read_case(page, case or {"a": True})
+        other = f"o={'x' if shown['answer'] == 'w' else 'w'}"
+        expected = mofn.counterfactual(kb, other, case or {"a": True})
+        assert bool(shown["changes"]) == (expected.verdict == "possible")
+        if shown["changes"]:
+            changes, assuming = (dict(json.loads(shown[key][0])) for key in ("changes", "assuming"))
+            assert len(changes) == len(expected.changes) and case.keys().isdisjoint(assuming)
+            tried = read_case(page, case | changes | assuming)
+            assert f"o={tried['answer']}" == other and "alone settle" in tried["why"]
 
 
 def assert_is_a_reason(shown, kb, case, reason):
@@ -142,9 +217,9 @@ def test_counts_and_changes_are_those_of_why_and_counterfactual(show, seed):
     for _ in range(5):
         case = random_case(rng, kb) | {"age": rng.randint(18, 80)}
         shown = read_case(page, case, hard=True)
-        assert shown["tallies"]
-        for atom, tally in shown["tallies"]:
-            assert f"count {mofn.why(kb, atom, case).steps[0].count[0]}," in tally
+        counts = sorted(str(mofn.why(kb, rule.key, case).steps[0].count[0]) for rule in kb)
+        assert sorted(re.search(r"count (\d+)", text)[1] for text in shown["tallies"]) == counts
+        assert sorted(shown["counts"]) == counts
         expected = mofn.counterfactual(kb, "o", case)
         answers = [dict(json.loads(changes)) for changes in shown["changes"]]
         assert bool(answers) == (expected.verdict == "possible")
@@ -199,7 +274,7 @@ def test_the_scorecard_adds_up_to_the_probability_that_infer_gives(show, classes
     ],
     ids=["near tie", "extreme confidences", "large weights", "tiny prior"],
 )
-def test_the_numbers_hold_in_corner_cases(show, text):
+def test_the_numbers_hold_in_corner_cases(show, both_browsers, text):
     kb = mofn.loads(text)
     page = show(kb)
     for hard in (False, True):
@@ -232,6 +307,7 @@ def test_an_example_row_gives_what_infer_table_gives(show, root):
             assert shown["admit"] == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_thousand_rules_are_all_within_reach(show):
     rng = random.Random(0)
 

@@ -32,6 +32,10 @@ def model_in(page):
     return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
 
 
+def figure(quality, name):
+    return next(line["value"] for line in quality["figures"]["lines"] if line["name"] == name)
+
+
 def inputs(names):
     return [mofn.YesNo(name) for name in names]
 
@@ -44,7 +48,7 @@ def test_the_page_is_ascii_and_refers_to_nothing_outside(flu):
 
 def test_each_rule_is_measured_on_the_rows_even_where_it_shares_its_head():
     table = model_in(mofn.report(SHAPES, FRUIT))["table"]
-    assert (table["rows"], table["quality"]["hard_accuracy"]) == (4, 0.75)
+    assert (table["rows"], figure(table["quality"], "accuracy")) == (4, "75.0%")
     # A row counts as far as the body is likely to hold on it.
     assert [rule["support"] for rule in table["support"]["rules"]] == [0.62, 0.31, 0.62]
     assert [rule["precision"] for rule in table["support"]["rules"]] == [None, None, 0.8]
@@ -61,8 +65,12 @@ def test_the_figures_and_curves_are_scikit_learns(root):
     confusion = metrics.confusion_matrix(rows["approve"], mofn.predict(kb, rows))
     assert [cell["rows"] for cell in found["confusion"]] == confusion.ravel().tolist()
     roc = np.column_stack(metrics.roc_curve(refused, stated, drop_intermediate=False)[:2])
-    assert np.array(found["roc"]) == pytest.approx(roc, abs=1e-4)
-    assert found["auc"] == pytest.approx(metrics.roc_auc_score(refused, stated))
+    cutoffs = np.array(found["decision"]["cutoffs"])
+    assert cutoffs[:, :0:-1] / cutoffs[-1, :0:-1] == pytest.approx(roc[1:])
+    assert [(stated >= threshold).sum() for threshold in cutoffs[:, 0]] == cutoffs[:, 1:].sum(
+        1
+    ).tolist()
+    assert figure(found, "auc") == f"{metrics.roc_auc_score(refused, stated):.3f}"
     gaps = [abs(own["stated"] - own["observed"]) * own["rows"] for own in found["calibration"]]
     assert sum(gaps) / len(rows) == pytest.approx(mofn.score(kb, rows).calibration_error)
 
@@ -72,7 +80,8 @@ def test_profiles_count_in_the_figures():
         "format 2\ninput b\nh <-> a\nprofile 0.4 {a: 0.9, b: 0.9}\nprofile 0.6 {a: 0.1, b: 0.1}"
     )
     table = model_in(mofn.report(kb, {"a": [None, 0], "b": [1, 0], "h": [1, 0]}))["table"]
-    assert table["quality"]["accuracy"] == 1 and table["examples"][0]["entries"] == ["yes", ""]
+    assert figure(table["quality"], "accuracy") == "100.0%"
+    assert table["examples"][0]["entries"] == ["yes", ""]
 
 
 def test_example_rows_hold_only_the_inputs_that_matter():
@@ -140,11 +149,18 @@ def test_a_given_size_places_inputs_by_their_numbers_or_else_in_order():
         ({"image": (10**6, 10**6)}, "limit"),
         ({"examples": -1}, "whole number"),
         ({"target": "kind"}, "give the rows too"),
+        ({"rows": FRUIT.drop(columns="kind"), "by": "colour"}, "need labels"),
         ({"rows": FRUIT, "target": "knd"}, "Did you mean 'kind'"),
         ({"rows": FRUIT[["size"]][:0]}, "no rows"),
         ({"rows": pd.DataFrame({"other": [1]})}, "None of the table's columns"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The table has no column")
 def test_what_does_not_fit_is_refused(options, message):
     with pytest.raises(mofn.MofnError, match=message):
         mofn.report(SHAPES, **options)
+
+
+def test_a_decision_on_a_head_with_several_rules_is_refused_by_name():
+    with pytest.raises(mofn.MofnError, match="cannot show 'decide h at 0.2'"):
+        mofn.report(mofn.loads("1: h <- a\n1: h <- b\ndecide h at 0.2"))

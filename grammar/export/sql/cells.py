@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mofn.grammar.export.sql.query import SPACE, Query, case, chained
-from mofn.kb.spelling import is_number, spell_number
-from mofn.kb.variables import OTHER, Category, Input, Number, YesNo
+from mofn.kb.spelling import cut_parts, is_number, spell_number
+from mofn.kb.variables import OTHER, Category, Input, Number
 from mofn.kb.words import MISSING, NO, TICKS, YES, fold, spelled, value_indices, values_by_number
 
 _SPACES = " \t\n\r\xa0"
@@ -65,16 +65,25 @@ class Cell(NamedTuple):
 class TypedCells:
     """Columns that hold numbers, booleans, and values spelled as declared; NULL is the only gap."""
 
+    keeps_types = True  # a number is compared in its column's own type
+
     def __init__(self, query: Query) -> None:
         self.query, self.sql = query, query.dialect
 
     def read(self, variable: Input) -> Cell:
-        source = self.query.source(variable.name)
-        if isinstance(variable, YesNo):
-            return self.yes_no(variable.name, source)
+        name, source = variable.name, self.query.source(variable.name)
+        if codes := variable.attributes.missing:
+            is_other = self.category(Category(name, dict.fromkeys([*codes, OTHER])), source).truths
+            is_code = f"{self.query.add(f'{name} is no code', is_other[-1])} = 0"
+            source = self.query.add(name, case([(is_code, "NULL")], self.query.add(name, source)))
         if isinstance(variable, Number):
             return self.number(variable, source)
-        return self.category(variable, source)
+        if isinstance(variable, Category):
+            return self.category(variable, source)
+        cell = self.yes_no(name, source)
+        if variable.attributes.blank:
+            return cell._replace(truths=[case([(cell.blank, 0)], cell.truths[0])], blank="FALSE")
+        return cell
 
     def yes_no(self, name: str, source: str) -> Cell:
         text = self.sql.text_of(source)
@@ -82,16 +91,19 @@ class TypedCells:
         return Cell([case(arms)], self._is_null(source))
 
     def number(self, number: Number, source: str) -> Cell:
-        reached = (
-            f"CAST({source} >= {spell_number(cut)} AS INTEGER)"
-            if self.sql.narrows_literals and len(spell_number(cut)) < 8 and 1e-4 <= abs(cut) < 1e7
-            else self.reaches(source, cut, self.sql.is_float32(source))
-            for cut in number.cuts
-        )
         # NaN and, in SQLite, text compare above every number; + has SQLite compare as numbers.
-        return Cell(
-            [case([(f"+{source} < {_FINITE}", test)]) for test in reached], self._is_null(source)
-        )
+        is_number, is_float32 = f"+{source} < {_FINITE}", self.sql.is_float32(source)
+        return self.cuts(number, source, is_number, is_float32, self._is_null(source))
+
+    def cuts(self, number: Number, value: str, is_number: str, is_float32: str, blank: str) -> Cell:
+        """A number outside its range is unknown."""
+        ends = (("<", number.attributes.min), (">", number.attributes.max))
+        beyond = [self.compare(value, sign, at, is_float32) for sign, at in ends if at is not None]
+        outside = f"{is_number} AND ({' OR '.join(beyond)})" if beyond else None
+        tests = (self.compare(value, *cut_parts(cut), is_float32) for cut in number.cuts)
+        unknown = [(outside, "NULL")] if outside else []
+        truths = [case([*unknown, (is_number, f"CAST({test} AS INTEGER)")]) for test in tests]
+        return Cell(truths, blank, outside)
 
     def category(self, category: Category, source: str) -> Cell:
         text = self._value(category, source)
@@ -117,14 +129,22 @@ class TypedCells:
             )
         return Cell([f"CAST({test} AS INTEGER)" for test in tests], blank)
 
-    def reaches(self, value: str, cut: float, is_float32: str) -> str:
-        """As in mofn, a float32 reaches a cut if it reaches the float32 nearest to that."""
+    def compare(self, value: str, sign: str, at: float, is_float32: str) -> str:
+        """As in mofn, a float32 is compared with the float32 that is nearest to the bound."""
+        bound = spell_number(at)
+        if (
+            self.keeps_types
+            and self.sql.narrows_literals
+            and len(bound) < 8
+            and 1e-4 <= abs(at) < 1e7
+        ):
+            return f"{value} {sign} {bound}"
         with np.errstate(over="ignore"):
-            nearest = float(np.float32(cut))
-        bound = spell_number(cut) if cut.is_integer() and abs(cut) < 2**24 else self.sql.double(cut)
-        if -np.inf < nearest < cut:
+            nearest = float(np.float32(at))
+        bound = bound if at.is_integer() and abs(at) < 2**24 else self.sql.double(at)
+        if np.isfinite(nearest) and (nearest > at if sign == ">" else nearest < at):
             bound = f"CASE WHEN {is_float32} THEN {self.sql.double(nearest)} ELSE {bound} END"
-        return f"CAST({value} >= {bound} AS INTEGER)"
+        return f"{value} {sign} {bound}"
 
     def _value(self, category: Category, source: str) -> str:
         """The cell's text; NULL for a gap, and a number without zeros after its point."""
@@ -147,6 +167,8 @@ class TypedCells:
 class RawCells(TypedCells):
     """Columns of any type, with cells as people type them."""
 
+    keeps_types = False
+
     def __init__(self, query: Query, *, fractions: bool) -> None:
         super().__init__(query)
         self._fractions = fractions
@@ -164,10 +186,9 @@ class RawCells(TypedCells):
 
     def number(self, number: Number, source: str) -> Cell:
         value = self.query.add(number.name, self._number(number.name, source))
-        value = self.query.add(number.name, case([(f"ABS({value}) < {_FINITE}", value)]))
+        blank = self._is_blank(number.name, self._word(number.name, source))
         is_float32 = self._is_float32(number.name, source)
-        truths = [self.reaches(value, cut, is_float32) for cut in number.cuts]
-        return Cell(truths, self._is_blank(number.name, self._word(number.name, source)))
+        return self.cuts(number, value, f"ABS({value}) < {_FINITE}", is_float32, blank)
 
     def category(self, category: Category, source: str) -> Cell:
         listed, index = self._index(category, source)

@@ -4,19 +4,23 @@ import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise, permutations
+from itertools import accumulate, groupby, pairwise, permutations
 
-from mofn.grammar.export.gates import members, needs_all, needs_one
+from mofn.grammar.export.gates import Member, members, needs_all, needs_one
 from mofn.grammar.export.sql.cells import Cell, RawCells, TypedCells
 from mofn.grammar.export.sql.dialects import DIALECTS
 from mofn.grammar.export.sql.profiles import Profiles, share_missing
 from mofn.grammar.export.sql.query import NEWLINE, Query, case, chained
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
+from mofn.kb.decisions import decided
 from mofn.kb.errors import MofnError, listed, quoted
+from mofn.kb.figures import caveats
 from mofn.kb.priors import Array
-from mofn.kb.variables import Input, Number
+from mofn.kb.statements import Decide
+from mofn.kb.variables import Input, Number, Output
 
+_ASSUMED = "Even chances are assumed for an unknown input whose prior the base does not state."
 _LARGEST_INT = 2**31 - 1  # the engines add small whole numbers in 32 bits
 _FEW_VALUES = 4  # comparing every pair is easier to read than a tournament, but grows faster
 _FACTORS_AT_ONCE = 12  # so many chances of 1e-16 or more cannot underflow
@@ -40,8 +44,9 @@ def to_sql(
     cells = TypedCells(query) if typed else RawCells(query, fractions=confidences)
     kept = [keep] if isinstance(keep, str) else list(map(str, keep))
     results = [(name, query.add(name, query.source(name))) for name in kept]
-    results += (Confidences if confidences else Hard)(kb, cells).results()
-    return query.text(str(table), results)
+    results += (Confidences(kb, cells) if confidences else Hard(decided(kb), cells)).results()
+    remarks = caveats(kb.rules) + [_ASSUMED] * bool(confidences and kb.inputs_without_prior)
+    return "".join(f"-- {line}\n" for line in remarks) + query.text(str(table), results)
 
 
 class _Reading(ABC):
@@ -93,22 +98,40 @@ class _Reading(ABC):
     def define(self, node: int, expression: str) -> None:
         self.columns[node] = self.add(self.hint(node), expression)
 
+    def values(self, output: Output) -> Iterator[str]:
+        if output.numbers:
+            return map(self.sql.double, output.numbers)
+        return map(self.sql.string, output.values)
+
     def hint(self, node: int) -> str:
         return self.keys.get(node, f"part {node}")
 
     def count(self, gate: Gate, if_unknown: int | None = None) -> str:
-        """The weighted count of the members, with a value for the unknown ones if that is asked."""
+        """The weighted count of the members. With 0 or 1, the unknown add their least or most."""
         terms = []
-        for node, positive, weight in members(gate)[0]:
-            term = self.columns[node] if positive else f"(1 - {self.columns[node]})"
+        for group, own in groupby(members(gate)[0], key=self._together):
+            alike = list(own)
+            term = chained("+", (self._term(gate, member) for member in alike))
             if if_unknown is not None:
-                term = f"COALESCE({term.strip('()')}, {if_unknown})"
-            if gate.highest - gate.lowest > _LARGEST_INT:
-                term = f"{self.sql.double(weight)} * {term}"
-            elif weight > 1:
-                term = f"{weight} * {term}"
+                counts = [0, alike[0].weight]
+                if isinstance(group, Group):
+                    states = group.nodes
+                    counts = [sum(w * ((n == s) == sign) for n, sign, w in alike) for s in states]
+                term = f"COALESCE({term}, {(min, max)[if_unknown](counts)})"
             terms.append(term)
         return chained("+", terms) or "0"
+
+    def _together(self, member: Member) -> Group | int:
+        """A comparison of an ordered input is a sum of its values, of which only one can hold."""
+        group = self.circuit.group_of.get(member.node)
+        return group if group and getattr(group.variable, "ordered", False) else member.node
+
+    def _term(self, gate: Gate, member: Member) -> str:
+        column = self.columns[member.node]
+        term = column if member.positive else f"(1 - {column})"
+        if gate.highest - gate.lowest > _LARGEST_INT:
+            return f"{self.sql.double(member.weight)} * {term}"
+        return f"{member.weight} * {term}" if member.weight > 1 else term
 
     def score(self, node: int, if_unknown: int | None = None) -> str:
         gate = self.circuit.gates[node]
@@ -129,8 +152,8 @@ class Hard(_Reading):
         yield from columns.items()
         for output in self.kb.output_variables:
             wins = (f"{columns[atom]} = 1" for atom in output.atoms)
-            values = map(self.sql.string, output.values)
-            yield output.name, self.add(output.name, case(zip(wins, values, strict=True)))
+            arms = zip(wins, self.values(output), strict=True)
+            yield output.name, self.add(output.name, case(arms))
 
     def fire(self, gate: Gate) -> str:
         own, m = members(gate)
@@ -174,9 +197,14 @@ class Confidences(_Reading):
             columns = dict(self._mixed())
         yield from columns.items()
         for output in self.kb.output_variables:
-            _, winner = self.query.top(output.name, [columns[atom] for atom in output.atoms])
-            values = enumerate(map(self.sql.string, output.values))
-            yield output.name, self.add(output.name, case(values, of=winner))
+            winner = self._chosen(output, [columns[atom] for atom in output.atoms])
+            yield (
+                output.name,
+                self.add(output.name, case(enumerate(self.values(output)), of=winner)),
+            )
+        for decision in () if self.kb.output_variables else self.kb.decisions:
+            test = f"CAST({self._reaches(columns[decision.key], decision)} AS INTEGER)"
+            yield f"{decision.key} decision", self.add("decision", test)
 
     def define(self, node: int, expression: str) -> None:
         super().define(node, self.sql.flushed(expression))
@@ -203,6 +231,28 @@ class Confidences(_Reading):
         total = self.add(f"{name} total", chained("+", odds))
         for node, own in zip(output.nodes, odds, strict=True):
             self.define(node, f"{own} / {total}")
+
+    def _chosen(self, output: Output, chances: Sequence[str]) -> str:
+        """The position of the likeliest value, or of the median, unless a `decide` says which."""
+        decisions = {decision.key: decision for decision in self.kb.decisions}
+        for place, key in enumerate(output.atoms):
+            if key in decisions:
+                test = self._reaches(chances[place], decisions[key])
+                return case([(test, place), (f"NOT {test}", 1 - place)])
+        if not output.ordered:
+            return self.query.top(output.name, chances)[1]
+        # A step is taken with any higher one that has a decide, and else if it and the decide
+        # below it are. So the highest step that passes its own tests gives the value.
+        arms, below = [(f"{chances[0]} IS NOT NULL", 0)], list[str]()
+        for place, step in enumerate(output.steps, start=1):
+            reached = self.add(step, chained("+", chances[place:]))
+            below = [self._reaches(reached, decisions[step])] if step in decisions else below
+            tests = below if step in decisions else [f"{reached} > 0.5", *below]
+            arms.insert(0, (chained("AND", tests), place))
+        return case(arms)
+
+    def _reaches(self, chance: str, decision: Decide) -> str:
+        return f"{chance} >= {self.sql.double(decision.threshold * (1 - 1e-12))}"
 
     def _mixed(self) -> Iterator[tuple[str, str]]:
         cells = self.read(list(dict.fromkeys([*self.inputs, *self.kb.profiled_inputs])))

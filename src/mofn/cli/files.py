@@ -21,12 +21,12 @@ from mofn.cli.options import (
 )
 from mofn.cli.output import escape_controls, heading, note, print_json, write_result
 from mofn.engine.data.names import resolve, resolve_atoms
+from mofn.grammar.export.traits import traits
 from mofn.grammar.formats import FORMATS, OPTIONS, READERS, WRITERS, Option, format_by_suffix
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase, sizes
 from mofn.kb.errors import MofnError, counted, quoted
 from mofn.kb.statements import Comment, Statement
-from mofn.kb.traits import traits
 from mofn.reports.page import EXAMPLES
 
 _MOST_INPUTS = 30
@@ -130,6 +130,8 @@ def _image_size(_context: object, _parameter: object, text: str | None) -> objec
 )
 @click.option("--data", metavar="TABLE", help="Rows to measure the rules on: a table or an .npy.")
 @click.option("--target", metavar="COLUMN", help="The labels; by default, the output's column.")
+@click.option("--by", metavar="COLUMN", help="Give the figures for each value of this column too.")
+@click.option("--groups", metavar="COLUMN", help="For the intervals: rows that belong together.")
 @click.option(
     "--examples",
     type=click.IntRange(min=0),
@@ -193,6 +195,7 @@ _BY_PURPOSE = groupby(WRITERS, key=lambda name: FORMATS[name].purpose)
     help="The format. By default, the one that the output's name suggests.",
 )
 @output_option("Write here instead of to standard output.")
+@click.option("--profiles/--no-profiles", default=True, help="Whether to keep the profiles.")
 @stacked(*starmap(_format_option, OPTIONS.items()))
 def export_command(rules: str, format_: str | None, output: str | None, **options: Any) -> None:
     """Write rules as English, SQL, ProbLog or another format."""

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, check_whole
-from mofn.reports.description import describe
+from mofn.reports.description import Description
 from mofn.reports.pixels import pixel_grid, shades
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
+    from mofn.engine.data.labelled import Column
     from mofn.engine.data.rows import Gaps, Rows
+    from mofn.kb.files import StrPath
 
 EXAMPLES = 50
 
@@ -29,25 +29,28 @@ _SCRIPTS = ("engine/*.js", "view/*.js", "main.js")
 
 def report(
     kb: KnowledgeBase,
-    rows: Rows | None = None,
+    rows: Rows | StrPath | None = None,
     *,
-    target: str | ArrayLike | None = None,
+    target: Column | None = None,
     title: str = "Rules",
     image: tuple[int, int] | bool | None = None,
     examples: int = EXAMPLES,
     gaps: Gaps = "auto",
+    by: Column | None = None,
+    groups: Column | None = None,
 ) -> str:
     """The HTML of a page on which the rules can be read, tried and judged. It needs no network.
 
     Args:
         kb: the rule base.
-        rows: a DataFrame or an array on which to measure the rules.
+        rows: a DataFrame, an array or a table file on which to measure the rules.
         target: the column of labels, or the labels; by default, the column named as the output.
         image: the (height, width) of the picture that the inputs form, or False if they form
             none. By default this is guessed from their names and number.
         examples: how many of the rows to copy into the page, for the reader to try.
         title: the heading of the page.
         gaps: how to read blank cells, as for `infer_table`.
+        by, groups: columns for the figures, as for `score`.
 
     Returns:
         The page, as text.
@@ -62,17 +65,28 @@ def report(
     """
     checked_base(kb)
     check_whole(examples, "examples", 0)
-    if rows is None and target is not None:
-        raise MofnError("A target names the labels of some rows; give the rows too.")
-    model = describe(kb)
+    if rows is None and any(column is not None for column in (target, by, groups)):
+        raise MofnError("target, by and groups name columns of some rows; give the rows too.")
+    description = Description(kb)
+    model = description.record()
     model.update(image=None, table=None)
     if grid := pixel_grid(kb.input_variables, image):
         model["image"] = grid._asdict() | {"shades": shades(kb.input_variables)}
     if rows is not None:
         from mofn.reports.table import describe_table
+        from mofn.rows import opened
 
         offered = [bool(grid or own["isRead"] or own["byProfile"]) for own in model["inputs"]]
-        model["table"] = describe_table(kb, rows, target, gaps, examples, offered)
+        model["table"] = describe_table(
+            description,
+            opened(rows, target, kb),
+            examples,
+            offered,
+            target=target,
+            gaps=gaps,
+            by=by,
+            groups=groups,
+        )
     page = Template(_assets("page.html")).substitute(
         title=html.escape(str(title)),
         style=_assets(*_STYLES),

@@ -6,40 +6,47 @@ from itertools import chain, cycle, islice, zip_longest
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from mofn.engine.data.cells import as_number
+from mofn.engine.data.cells import read_cell
+from mofn.engine.data.labelled import Column
 from mofn.engine.data.names import derived_names
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix, match_columns
 from mofn.engine.inference.row_evidence import RowEvidence
-from mofn.engine.measures.answers import UNDECLARED, UNLABELLED, Conclusion, labelled_for
+from mofn.engine.measures.answers import UNLABELLED, Conclusion, labelled_for
 from mofn.engine.measures.quality import Results, calibration_bins
 from mofn.engine.measures.support import with_support
+from mofn.engine.measures.thresholds import just_below, tiers
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import MofnError
+from mofn.kb.figures import caveats
+from mofn.kb.formula import Literal
 from mofn.kb.priors import state_distribution
+from mofn.kb.score import USELESS, is_useless
 from mofn.kb.spelling import spell_number
 from mofn.kb.variables import Number, Variable, YesNo
-from mofn.reports.description import Record, figures, states_of
+from mofn.reports.description import Description, Record, states_of
 
 _MOST_CELLS = 20_000_000  # rows times rules, in measuring their support
-_ROC_POINTS = 200
+_MOST_CUTOFFS = 200
 
 
 def describe_table(
-    kb: KnowledgeBase,
+    words: Description,
     rows: Rows,
-    target: str | ArrayLike | None,
-    gaps: Gaps,
     examples: int,
     offered: Sequence[bool],
+    *,
+    target: Column | None,
+    gaps: Gaps,
+    by: Column | None,
+    groups: Column | None,
 ) -> Record:
-    """Like the page, this leaves constraints aside. Examples keep only the `offered` inputs."""
-    kb = KnowledgeBase([*kb.input_variables, *kb.output_variables, *kb.rules, *kb.profiles])
-    given, labels = labelled_for(kb, rows, target)
+    """Examples keep only the `offered` inputs."""
+    kb = words.kb
+    given, labels = labelled_for(kb, rows, target, by=by, groups=groups)
     table = as_table(given.rows)
     matrix = atom_matrix(kb.input_variables, given.rows, others=derived_names(kb), gaps=gaps)
     if not len(matrix):
@@ -47,38 +54,41 @@ def describe_table(
     atoms = pd.DataFrame(
         matrix, None if table is None else table.index, list(kb.inputs), copy=False
     )
-    described: Record = {"rows": len(atoms), "absent": _absent(kb, atoms), "quality": None}
+    described: Record = {"rows": len(atoms), "absent": _absent(words, atoms), "quality": None}
     truths, answers = np.full((2, len(atoms)), UNLABELLED)
     right_where: dict[str, Floats] = {}
+    if labels is None and (by is not None or groups is not None):
+        raise MofnError("by and groups are for the figures, which need labels; name the target.")
     if labels is not None:
-        conclusion, results = labels.conclusion, labels.results(atoms, np.ones(len(atoms)))
-        classes = len(conclusion.output.values)
-        truths[labels.known] = np.where(results.labels == UNDECLARED, classes, results.labels)
-        answers[labels.known] = results.answers
-        described["quality"] = _quality(conclusion, results, truths[labels.known])
-        keys = kb.keys_for(conclusion.name)[::-1]  # a yes/no head has a key only for its last value
-        right_where = {key: 1.0 * (truths == classes - 1 - i) for i, key in enumerate(keys)}
-    counted = np.flatnonzero((truths != UNLABELLED) | (labels is None))
+        results = labels.results(atoms, given.weights, groups=given.splitter.groups)
+        parts = ((value, which[labels.known]) for value, which in given.subgroups())
+        subgroups = {value: results.take(which) for value, which in parts if which.any()}
+        described["quality"] = _figures(words, labels.conclusion, results, subgroups)
+    if labels is not None and labels.numbers is None:
+        keys = labels.conclusion.keys  # one past these is a label never declared, or no answer
+        for codes, own in ((truths, results.labels), (answers, results.answers)):
+            codes[labels.known] = np.where(own < 0, len(keys), own)
+        described["quality"] |= _curves(words, results, truths[labels.known], answers[labels.known])
+        right_where = {key: 1.0 * (truths == place) for place, key in enumerate(keys)}
+    counted = np.arange(len(atoms)) if labels is None else np.flatnonzero(labels.known)
     picked = _chosen_rows(truths, answers, examples)
+    numbers = None if labels is None else labels.numbers
     return described | {
         "support": _support(kb, atoms, counted, right_where),
         "examples": [
             {"row": row + 1, "entries": own}
             | ({"label": int(truths[row]), "answer": int(answers[row])} if truths[row] >= 0 else {})
+            | ({} if numbers is None or np.isnan(numbers[row]) else {"value": numbers[row]})
             for row, own in zip(picked, _entries(kb, atoms, table, picked, offered), strict=True)
         ],
     }
 
 
-def _absent(kb: KnowledgeBase, atoms: pd.DataFrame) -> list[str]:
+def _absent(words: Description, atoms: pd.DataFrame) -> list[str]:
     """The inputs that the rules read, and of which no row says anything."""
-    read = {atom for rule in kb.rules for atom in rule.atoms}
     given = set(atoms.columns[atoms.notna().any()])
-    return [
-        readable(variable.name)
-        for variable in kb.input_variables
-        if given.isdisjoint(variable.atoms) and not read.isdisjoint(variable.atoms)
-    ]
+    lacking = (v for v in words.kb.input_variables if given.isdisjoint(v.atoms))
+    return [words.name(variable.name) for variable in lacking if words.is_read(variable)]
 
 
 def _support(
@@ -92,36 +102,42 @@ def _support(
     return {"rows": len(counted), "rules": rules}
 
 
-def _quality(conclusion: Conclusion, results: Results, labels: Indices) -> Record:
-    """A label one past the last class was never declared."""
-    kb, classes = conclusion.kb, conclusion.output.values
-    chances, answers, score = results.chances, results.answers, results.score(kb.literal_count)
-    positive = _positive_class(conclusion)
-    stated, happened = chances.max(axis=1), chances.argmax(axis=1) == labels
-    if positive is not None:
-        stated, happened = chances[:, positive], labels == positive
+def _figures(
+    words: Description, conclusion: Conclusion, results: Results, subgroups: dict[object, Results]
+) -> Record:
+    score = results.score(0)
+    return {
+        "name": words.name(conclusion.name),
+        "node": words.node_of(conclusion.name),
+        "classes": [*map(readable, conclusion.output.values), "something else"],
+        "labelled": score.labelled,
+        "figures": words.figures(score),
+        "warnings": [USELESS] * is_useless(score, reweighted=bool(caveats(words.kb.rules))),
+        "subgroups": [
+            words.figures(own.score(0)) | {"name": readable(str(value)), "count": len(own.labels)}
+            for value, own in subgroups.items()
+        ],
+    }
+
+
+def _curves(words: Description, results: Results, labels: Indices, answers: Indices) -> Record:
+    assert results.chances is not None
+    stated, happened = results.chances.max(axis=1), results.chances.argmax(axis=1) == labels
+    decision = None
+    if key := results.positive:
+        stated, happened = results.outcomes
+        said = np.isin(answers, results.event)
+        decision = {"words": words.literal(Literal(key)), "atom": words.kb.spell(key)}
+        decision |= _cutoffs(stated, happened, int(said.sum()))
     confusion = Counter(zip(labels.tolist(), answers.tolist(), strict=True))
-    return figures(score) | {
-        "name": readable(conclusion.name),
-        "node": circuit_of(kb).nodes[kb.keys_for(conclusion.name)[0]],
-        "classes": [*map(readable, classes), "something else"],
-        "positive": positive,
+    return {
+        "decision": decision,
         "calibration": _calibration(stated, happened),
-        "roc": _roc(stated, happened) if positive is not None and score.auc is not None else None,
         "confusion": [
             {"label": label, "answer": answer, "rows": rows}
             for (label, answer), rows in sorted(confusion.items())
         ],
     }
-
-
-def _positive_class(conclusion: Conclusion) -> int | None:
-    """Of two classes, the one that the rule is about."""
-    atoms = conclusion.output.atoms
-    if len(atoms) != 2:
-        return None
-    ruled = {rule.key for rule in conclusion.kb.rules}
-    return 0 if atoms[0] in ruled and atoms[1] not in ruled else 1
 
 
 def _calibration(stated: Floats, happened: Flags) -> list[Record]:
@@ -132,13 +148,20 @@ def _calibration(stated: Floats, happened: Flags) -> list[Record]:
     ]
 
 
-def _roc(stated: Floats, happened: Flags) -> list[list[float]]:
-    """The false and the true positive rate at each threshold, from the highest down."""
-    rank = np.unique(-stated, return_inverse=True)[1]
-    counts = (np.bincount(rank, side).cumsum() for side in (~happened, happened))
-    rates = np.column_stack([own / own[-1] for own in counts])
-    kept = np.unique(np.linspace(0, len(rates) - 1, _ROC_POINTS).round().astype(int))
-    return [[0, 0], *rates[kept].round(4).tolist()]
+def _cutoffs(stated: Floats, happened: Flags, flagged: int) -> Record:
+    """Thresholds from the highest down, with the true and the false cases that each one flags.
+
+    `own` is the place of the one that flags as many rows as the rules do.
+    """
+    levels, rank = tiers(stated)
+    found, false = (np.bincount(rank, side).cumsum().astype(int) for side in (happened, ~happened))
+    own = int((found + false).searchsorted(flagged))
+    spread = np.linspace(0, len(levels) - 1, _MOST_CUTOFFS).round().astype(int)
+    places = sorted({own, *spread.tolist()})
+    cutoffs = [
+        [just_below(levels, i) if levels[i] else 0, int(found[i]), int(false[i])] for i in places
+    ]
+    return {"cutoffs": cutoffs, "own": places.index(own) if flagged else None}
 
 
 def _chosen_rows(labels: Indices, answers: Indices, count: int) -> list[int]:
@@ -194,7 +217,7 @@ def _entry(variable: Variable, texts: list[str], chances: Floats, cell: object) 
         if isinstance(variable, YesNo) and not variable.has_missing:
             return spell_number(chances[1])
         return "partly known: " + " ".join(map(spell_number, chances))
-    if not isinstance(variable, Number) or (number := as_number(cell)) is None:
+    if not isinstance(variable, Number) or np.isnan(number := read_cell(variable, cell)):
         return texts[state]
     reads_alike = sum(number >= cut for cut in variable.cuts) == state  # a float32 may not
     return spell_number(number) if reads_alike else texts[state]

@@ -1,6 +1,7 @@
 """The exports that people read."""
 
 import json
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -10,6 +11,7 @@ from markdown_it import MarkdownIt
 
 import mofn
 from mofn.grammar.export.text import readable
+from mofn.grammar.formats import WRITERS
 from mofn.kb.formula import Literal, threshold
 
 from reference import AWKWARD_NAMES, random_base
@@ -38,13 +40,13 @@ def test_english_reads_as_sentences_and_lists():
         "**ill**, whenever flu.\n"
     )
     assert "It must be that if jab, then not flu." in text
-    assert "- season: one of winter (25%), anything else (75%)" in text
+    assert "- season: one of winter (25%), anything else\n" in text
 
 
 def test_english_names_the_value_that_has_no_rule_and_rounds_no_prior_to_certainty():
     kb = mofn.loads("input a: 0.99999, b: 0.12345\noutput o in {x, y}\n1: o=y <-> a & b")
     text = mofn.export(kb, "english")
-    assert "Where no rule is met, that is x." in text
+    assert "Where no rule is met, the likeliest is x." in text
     assert "yes (99.999%)" in text and "yes (12.3%)" in text
 
 
@@ -54,6 +56,85 @@ def test_english_gives_competing_rules_as_scores():
     assert "starts from the score 1.75, and gains 0.5 for each of these that holds:\n\n- a" in text
     assert "starts from the score -4.5, and gains 3 " in text
     assert "The score of z is always 0." in text
+
+
+def test_english_has_labels_units_and_what_the_inputs_declare():
+    kb = mofn.loads("""
+        input urea [label="Blood urea", unit="mmol/L", min=0, max=100, missing={-9}]
+        input age [fixed], bread [blank=no], rating in {poor < fair < good}, job in {a, b, c}
+        output site in {home < ward < icu}
+        2: site <-> {ward: 2, icu: 3} of {urea>7, age<=60 & bread, rating<=fair, job=a | job=b}
+        decide site>=ward at 0.1""")
+    lines = mofn.export(kb, "english").splitlines()
+    assert lines[2:8] == [
+        "**site** (confidence 2) is home below 2, ward from 2, icu from 3, "
+        "by how many of these hold:",
+        "",
+        "- Blood urea is above 7 mmol/L",
+        "- age is at most 60 and bread",
+        "- rating is at most fair",
+        "- job is a or b",
+    ]
+    assert 'The decision is "site is at least ward" from a probability of 10% up.' in lines
+    assert lines[-5:-1] == [
+        "- Blood urea (urea): a number, above 7 mmol/L; valid from 0 to 100; "
+        "\\-9 stands for a blank",
+        "- age: a number, above 60; it cannot be changed",
+        "- bread: yes or no; a blank is a no",
+        "- rating: from low to high, poor, fair, good",
+    ]
+
+
+def test_english_keeps_each_comment_beside_its_statement():
+    kb = mofn.loads(
+        "# Title\n#   a | `table```\n\n# Since *2019*\nh <-> a  # why\ninput a  # asked\n# The end"
+    )
+    text = mofn.export(kb, "english")
+    assert text.startswith("````text\nTitle\n  a | `table```\n````\n\n## Rules")
+    assert "> Since \\*2019\\*\n> why\n\n**h**, when a." in text
+    assert text.endswith("- a: yes or no. asked\n\n> The end\n")
+
+
+@pytest.mark.parametrize("format", ["english", "scorecard", "latex", "dot", "rules", "csv"])
+def test_no_text_shows_a_prior_that_the_file_does_not_state(format):
+    kb = mofn.loads("input c in {x, y}, n at {1}\nh <-> a & c=x & n>=1\nprofile 1 {}")
+    assert not re.search(
+        r"50|0\.5", mofn.export(kb, format).replace("0.5ex", "").replace("#2563b0", "")
+    )
+
+
+def test_english_sums_up_the_profiles_in_one_paragraph():
+    profiles = "".join(
+        f"profile {0.05 - 0.002 * (i - 9.5):.3f} {{a: {0.9 - i / 25:.2f}}}\n" for i in range(20)
+    )
+    [paragraph] = (
+        mofn.export(mofn.loads("h <-> a\n" + profiles), "english")
+        .split("## Profiles")[1]
+        .split("\n")[2:-1]
+    )
+    assert "20 profiles over 1 input" in paragraph
+    assert "with 6.9% of the cases, it is likelier that a." in paragraph
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_any_export_can_leave_the_profiles_out(format):
+    rules = "input a: 0.3\ninput b{}\nh <-> a & b\n"
+    kb = mofn.loads(rules.format("") + "profile 0.5 {a: 0.1, b: 1}\nprofile 0.5 {a: 0.5, b: 0.5}")
+    plain = mofn.loads(rules.format(": 0.75"))
+    assert mofn.export(kb, format, profiles=False) == mofn.export(plain, format)
+
+
+@pytest.mark.parametrize("format", ["english", "scorecard"])
+def test_a_class_that_cannot_win_is_said_so(format):
+    kb = mofn.loads("output o in {x, y, z}\n1: o=x <-> a\n1: o=z <-> 3 of {a, b}")
+    text = mofn.export(kb, format)
+    assert "The outcome is never z" in text and text.count("never") == 1
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_every_export_says_that_probabilities_are_reweighted(format):
+    text = mofn.export(mofn.loads("1: h <-> a & b [class_weight=balanced]"), format)
+    assert ("class_weight" if format in ("rules", "json", "csv") else "are reweighted") in text
 
 
 def test_names_stay_text_in_markdown():
@@ -99,6 +180,7 @@ def test_graphviz_takes_the_whole_language():
 def test_latex_typesets_the_whole_language_and_any_name(tmp_path):
     latin = "".join(map(chr, range(0x20, 0x180)))
     bases = [random_base(seed, awkward=True, constraints=True) for seed in range(20)]
+    bases += (random_base(seed, format3=True, ordered=True, decide=True) for seed in range(5))
     bases.append(mofn.KnowledgeBase([mofn.YesNo(latin)]))
     opening, mark, body = mofn.export(EVERY_NAME, "latex").partition("\\begingroup")
     for kb in bases:

@@ -43,7 +43,7 @@ def without_preferences(kb):
 
 
 def true_atoms(kb):
-    return sorted(sorted(a for a in world if world[a]) for _, world, _ in worlds(kb, hard=True))
+    return sorted(sorted(a for a in kb.atoms if world[a]) for _, world, _ in worlds(kb, hard=True))
 
 
 def with_names(names):
@@ -108,6 +108,36 @@ def test_the_models_are_the_worlds_of_the_hard_reading(models, seeds):
 )
 def test_corner_cases_have_the_right_models(models, text):
     assert models(mofn.loads(text)) == true_atoms(mofn.loads(text))
+
+
+@pytest.mark.parametrize(("models", "seeds"), [(cnf_models, 40), (smt_models, 10)])
+def test_the_models_obey_strict_cuts_ordered_values_and_decide(models, seeds):
+    for seed in range(seeds):
+        kb = random_base(seed, format3=True, ordered=seed % 2, decide=True, gaps=seed % 3 == 0)
+        assert models(kb) == true_atoms(kb), seed
+
+
+def test_problog_gives_an_ordered_outputs_steps_one_draw():
+    for seed in range(8):
+        kb = random_base(seed, format3=True, ordered=True, decide=True, heads=2)
+        assert problog_marginals(kb, kb.atoms) == pytest.approx(marginals(kb), abs=1e-8), seed
+
+
+@pytest.mark.parametrize("format", ["problog", "smtlib", "cnf", "wcnf", "dot"])
+def test_what_a_format_has_no_statement_for_is_said_in_its_comments(format):
+    kb = mofn.loads(
+        'input t [label="Heat\\nh.", unit=C, min=30, fixed]\n1: h <-> t>38\ndecide h at 0.1'
+    )
+    text = mofn.export(kb, format).replace("\\", "")
+    assert 'The decision is "h" from a probability of 10% up.' in text
+    assert 'About t: "Heatnh."; in C; valid from 30; it cannot be changed.' in text
+
+
+def test_smtlib_keeps_a_number_in_its_range_and_a_strict_cut_strict():
+    solver = z3.Solver()
+    solver.from_string(mofn.export(mofn.loads("input t [max=45]\nhot <-> t>38"), "smtlib"))
+    verdicts = [solver.check(z3.Bool("hot"), z3.Real("t") == t) for t in (38, 38.01, 46)]
+    assert verdicts == [z3.unsat, z3.sat, z3.unsat]
 
 
 def test_cnf_knows_the_missing_state():

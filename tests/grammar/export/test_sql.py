@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mofn
+from mofn.kb.decisions import chosen
 
 from databases import connect
 from reference import random_base, states, worlds
@@ -42,6 +43,49 @@ def test_the_hard_reading_agrees_with_brute_force(database, seed):
     for output in kb.output_variables:
         winners = [[world[key] for key in output.atoms].index(True) for world in truths]
         assert column(result, output.name) == [output.values[winner] for winner in winners]
+
+
+def as_given(output, value):
+    return float(value) if output.numbers else value
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_format_3_read_hard_agrees_with_brute_force(database, seed):
+    kb = random_base(seed, format3=True, ordered=seed % 3, decide=True, gaps=seed % 4 > 1)
+    rows, truths, _ = zip(*worlds(kb, hard=True), strict=True)
+    result = database.select(kb, frame_of(kb, rows), typed=bool(seed % 2))
+    for key in kb.outputs:
+        assert column(result, key) == [world[key] for world in truths]
+    for output in kb.output_variables:
+        winners = [output.values[[world[a] for a in output.atoms].index(True)] for world in truths]
+        assert column(result, output.name) == [as_given(output, value) for value in winners]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_format_3_confidences_and_decisions_are_the_engines(database, seed):
+    kb = random_base(seed, format3=True, ordered=seed % 3, decide=True, profiles=seed % 4 == 0)
+    rows = frame_of(kb, random_rows(kb, seed, unknown=0.3))
+    result = database.select(kb, rows, confidences=True, typed=bool(seed % 2))
+    expected = mofn.infer_table(kb, rows, method="mean-field")
+    for key in kb.outputs:
+        assert column(result, key) == pytest.approx(list(expected[key]), abs=1e-9)
+    for output in (output for output in kb.output_variables if output.ordered or kb.decisions):
+        chances = expected[list(output.atoms)].to_numpy().T
+        values = [output.values[index] for index in chosen(kb, output.name, chances)]
+        assert column(result, output.name) == [as_given(output, value) for value in values]
+
+
+def test_a_threshold_decides_a_yes_no_head_in_both_readings(database):
+    kb = mofn.loads("1: h <-> 3 of {a, b, c}\ndecide h at 0.15")  # 0.08, 0.18 and 0.38 below M
+    rows = pd.DataFrame({"a": [0, 1], "b": [0, 0], "c": [0, 0]})
+    assert column(database.select(kb, rows), "h") == [0, 1]
+    assert column(database.query(kb, confidences=True), "h decision") == [0, 1]
+
+
+def test_an_unknown_ordered_input_counts_once(database):
+    kb = mofn.loads("input r in {poor < fair < good}\nh <-> 2 of {r>=fair, a, b}")
+    rows = pd.DataFrame({"r": [None, None], "a": [0, 1], "b": [0, 0]})
+    assert column(database.select(kb, rows), "h") == [0, None]
 
 
 def test_with_nulls_an_answer_holds_whatever_they_stand_for(database):

@@ -23,6 +23,16 @@ CUTS = [-1.5, 0, 0.1, 0.7, 0.70000001, 4, 1000, 16777217, 1e22]
 INPUTS = {
     "yes/no": lambda missing: mofn.YesNo("x", 0.3, missing=missing),
     "number": lambda missing: mofn.Number("x", CUTS, missing=missing),
+    "strict": lambda missing: mofn.Number(
+        "x",
+        [f">{cut}" for cut in CUTS[:6]],
+        missing=missing,
+        attributes={"min": -1.5, "max": 3.1, "missing": [7, 0.25, "30d"]},
+    ),
+    "tick box": lambda _: mofn.YesNo("x", 0.3, attributes={"blank": "no", "missing": [4, "Köln"]}),
+    "coded": lambda missing: mofn.Category(
+        "x", ["4", "Köln", "*"], missing=missing, attributes={"missing": [7, "Blue"]}
+    ),
     **{
         name: lambda missing, values=values: mofn.Category("x", values, missing=missing)
         for name, values in {
@@ -107,11 +117,14 @@ def test_messy_text(database, kind, missing):
 
 
 @pytest.mark.parametrize("typed", [False, True])
-@pytest.mark.parametrize("kind", ["yes/no", "number", "votes", "codes"])
+@pytest.mark.parametrize("kind", ["yes/no", "number", "votes", "codes", "strict", "tick box"])
 def test_columns_of_every_type(database, kind, typed):
     kb, shares = showing(INPUTS[kind](typed)), []
     for sql_type, cells in COLUMNS.items():
-        if typed and (kind == "codes" or (kind, sql_type) == ("number", "BOOLEAN")):
+        if typed and (
+            kind in ("codes", "tick box")
+            or (kind in ("number", "strict") and sql_type == "BOOLEAN")
+        ):
             cells, sql_type = pd.Series([4, 5, 1000]), "BIGINT"
         if database.name == "sqlite" and (cells.dtype == "float32" or "DECIMAL" in sql_type):
             continue  # it has neither

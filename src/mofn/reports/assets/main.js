@@ -6,7 +6,8 @@ class App {
     const base = (this.base = new Base(model));
     this.facts = new Map(); // by input; see readFact
     this.example = null; // the row of the table that the case is, or was before it was edited
-    this.fixed = new Set(); // the inputs that a remedy may not change
+    this.typed = null; // the case that the reader had entered before the page replaced it
+    this.fixed = new Set(); // the inputs that the advice may not change
     this.hard = false;
     this.labelled = base.table?.quality ? base.variableOf[base.table.quality.node] : null;
     this.conclusions = [...new Set([this.labelled, ...base.conclusions].filter(Boolean))];
@@ -25,11 +26,49 @@ class App {
     if (this.pixels) this.panels.push(new Pad(this));
     showQuality(this);
     showHeader(this);
+    setUpPrinting();
     this.address.open();
   }
 
-  /** Take pairs of an input and the text entered for it. */
+  /** Take pairs of an input and the text that the reader entered for it. */
   enter(pairs) {
+    this.isReadersOwn = true;
+    this.change(pairs);
+  }
+
+  /** Enter pairs on the reader's behalf, and keep the reader's own case to come back to. */
+  suggest(pairs, example = this.example) {
+    if (this.isReadersOwn && this.facts.size)
+      this.typed = { entries: this.entries(), example: this.example };
+    [this.isReadersOwn, this.example] = [false, example];
+    this.change(pairs);
+  }
+
+  /** Make a row of the table the case; without one, make every fact unknown. */
+  load(example) {
+    this.suggest(this.pairsOf(example?.entries), example);
+  }
+
+  /** Start afresh, from a case that the reader had entered or else from nothing. */
+  restart({ entries, example = null } = {}) {
+    [this.typed, this.example] = [null, example];
+    this.enter(this.pairsOf(entries));
+  }
+
+  clear() {
+    for (const id of ["find-input", "find-rule"]) byId(id).value = "";
+    byId("only-met").checked = false;
+    this.fix([]);
+    this.inputs.list();
+    this.restart();
+  }
+
+  /** Keep these inputs, and those that the file fixes, out of the advice. */
+  fix(names) {
+    this.fixed = new Set(this.base.inputs.filter((it) => it.fixed || names.includes(it.name)));
+  }
+
+  change(pairs) {
     for (const [input, text] of pairs) {
       const fact = readFact(input, text, this.base.words);
       if (text) this.facts.set(input, fact);
@@ -39,10 +78,20 @@ class App {
     this.refresh();
   }
 
-  /** Make a row of the table the case; without one, start afresh. */
-  load(example) {
-    this.example = example;
-    this.enter(this.base.inputs.map((input, i) => [input, example?.entries[i] ?? ""]));
+  /** The text of each input. */
+  entries() {
+    return this.base.inputs.map((input) => this.facts.get(input)?.text ?? "");
+  }
+
+  pairsOf(entries = []) {
+    return this.base.inputs.map((input, i) => [input, entries[i] ?? ""]);
+  }
+
+  /** What an input was in the row or the case that this one started from; null if it is the same. */
+  formerly(input) {
+    const text = (this.example ?? this.typed)?.entries[input.index];
+    const isSame = text === undefined || text === (this.facts.get(input)?.text ?? "");
+    return isSame ? null : readFact(input, text, this.base.words);
   }
 
   readHard(hard) {
@@ -57,9 +106,9 @@ class App {
     this.address.save();
   }
 
-  /** The likeliest state of the conclusion. */
-  decision() {
-    return argmax(this.inference.chances(this.conclusion));
+  /** The chosen state of a conclusion. */
+  decision(conclusion = this.conclusion) {
+    return decisionOf(conclusion, this.inference.chances(conclusion));
   }
 
   /** The inputs of which something is known. */

@@ -4,9 +4,19 @@ function sumOf(numbers) {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
+function dot(left, right) {
+  return sumOf(left.map((number, i) => number * right[i]));
+}
+
 function normalised(numbers) {
   const total = sumOf(numbers);
   return numbers.map((number) => number / total);
+}
+
+/** The weighted mean of distributions, from pairs of one and its weight. */
+function mixed(pairs) {
+  const [[first]] = pairs;
+  return normalised(first.map((_, i) => sumOf(pairs.map(([own, weight]) => weight * own[i]))));
 }
 
 function softmax(scores) {

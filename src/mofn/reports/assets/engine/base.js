@@ -3,33 +3,52 @@
 // Every atom and every nested formula is a numbered *node*. A *gate* works a node out from others:
 // it adds up their weights, and its *excess* is that count less the count that it needs.
 // A *variable* is in exactly one of its *states*: it is an input, an output, or any other gate,
-// whose states are no and yes.
+// whose states are no and yes. An ordered output has one gate, whose excess must reach each of
+// its `steps` for a higher state.
 
 class Base {
   constructor(model) {
     Object.assign(this, model);
     this.gateOf = new Map(this.gates.map((gate) => [gate.node, gate]));
     this.variableOf = [];
-    for (const variable of [...this.inputs, ...this.outputs]) {
-      for (const node of variable.nodes) this.variableOf[node] = variable;
-    }
-    for (const { node } of this.gates) this.variableOf[node] ??= this.yesOrNo(node);
+    this.spanOf = [];
+    for (const variable of [...this.inputs, ...this.outputs]) this.add(variable);
+    for (const { node } of this.gates) if (!this.variableOf[node]) this.add(this.yesOrNo(node));
+    for (const { node, of, span } of this.comparisons)
+      [this.variableOf[node], this.spanOf[node]] = [this.variableOf[of], span];
     this.variables = [...new Set(this.variableOf)]; // each after those that it reads
     this.variables.forEach((variable, index) => (variable.index = index));
     for (const gate of this.gates) gate.parts = this.partsOf(gate);
     this.derived = this.variables.slice(this.inputs.length);
     for (const variable of this.derived) {
-      variable.gates = variable.nodes.map((node) => this.gateOf.get(node));
-      variable.isOutput = variable.gates[0].kind === "score";
+      const gates = variable.nodes.map((node) => this.gateOf.get(node));
+      variable.competes = gates[0].kind === "score";
+      variable.gates = variable.competes ? gates : [gates[0]];
+      variable.steps = gates.map(({ m }) => m - gates[0].m);
+      variable.thresholds = this.decisions.filter(({ node }) => node === gates[0].node);
+      const shifts = variable.thresholds[0]?.shifts;
+      variable.hardSteps = variable.steps.map((step, i) => step + (shifts?.[i] ?? 0));
       const parts = variable.gates.flatMap((gate) => gate.parts);
       variable.reads = [...new Set(parts.map((part) => part.variable))];
     }
-    this.conclusions = [...this.outputs, ...this.heads.map((node) => this.variableOf[node])];
+    for (const [node, cutsets] of this.cutsets) {
+      this.variableOf[node].cutsets = cutsets; // graded, and read hard
+      for (const fork of cutsets.flatMap(({ forks }) => forks))
+        fork.variable = this.variableOf[fork.node];
+    }
+    this.conclusions = this.conclusions.map((node) => this.variableOf[node]);
+  }
+
+  add(variable) {
+    variable.nodes.forEach((node, i) => {
+      [this.variableOf[node], this.spanOf[node]] = [variable, variable.spans[i]];
+    });
   }
 
   yesOrNo(node) {
     const name = this.atoms[node]?.key ?? "a part of a rule";
-    return { name, nodes: [node], states: [{ label: "no" }, { label: "yes" }], spans: [[1, 1]] };
+    const states = [{ label: "no" }, { label: "yes" }];
+    return { name, label: name, nodes: [node], states, spans: [[1, 1]] };
   }
 
   /** For each variable that a gate reads, what each of its states adds to the count. */
@@ -47,9 +66,14 @@ class Base {
 
   /** Whether a node is true when its variable is in this state. */
   holds(node, state) {
-    const { nodes, spans } = this.variableOf[node];
-    const [first, last] = spans[node - nodes[0]];
+    const [first, last] = this.spanOf[node];
     return first <= state && state <= last;
+  }
+
+  /** Whether a node may be true and may be false, given the chances of its variable's states. */
+  isOpen(node, chances) {
+    const can = (truth) => chances.some((p, state) => p && this.holds(node, state) === truth);
+    return can(true) && can(false);
   }
 
   /** The derived variables that these need, themselves included, in the order to work them out. */
@@ -77,12 +101,9 @@ class Base {
   }
 
   /** A gate as a person reads it: the `members`, heaviest first, and the count that it `needs`. */
-  bodyOf({ sources, weights, m }) {
-    const members = sources.map((node, i) => {
-      return { node, positive: weights[i] > 0, weight: Math.abs(weights[i]) };
-    });
-    const needs = m - sumOf(weights.filter((weight) => weight < 0));
-    return { members: largestFirst(members, ({ weight }) => weight), needs };
+  bodyOf({ members, needs }) {
+    const named = members.map(([node, positive, weight]) => ({ node, positive, weight }));
+    return { members: largestFirst(named, ({ weight }) => weight), needs };
   }
 
   /** Whether a gate is a value of an output that has no rule, and so scores 0. */

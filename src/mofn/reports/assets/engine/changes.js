@@ -1,109 +1,157 @@
 // The fewest changes to the known facts that give another decision, and of those the smallest.
-// Unknown facts stay unknown, so that making the changes on the page has just the effect promised.
 
 const MOST_ANSWERS = 3;
 const MOST_TRIES = 30_000;
 
-/** As a generator, so that not even the setting up is done before it is asked for. */
-function* fewestChanges(question) {
-  return yield* new ChangeSearch(question).run();
+/**
+ * Gives a list of searches' results. The first is the answer of `mofn counterfactual`, in which an
+ * unknown fact may be assumed. If that needs no change, the next leaves unknown facts unknown.
+ * An ordered conclusion is moved up and then down.
+ */
+function* adviceFor(question, decision) {
+  const { isOrdered, states } = question.conclusion;
+  const sides = isOrdered ? [1, -1] : [0];
+  const results = [];
+  for (const side of sides) {
+    const wanted = states.map((_, i) => (side ? Math.sign(i - decision) === side : i !== decision));
+    for (const mayAssume of wanted.includes(true) ? [true, false] : []) {
+      const search = new ChangeSearch(question, wanted, mayAssume);
+      const steps = search.run();
+      while (!steps.next().done) yield [...results, search.found()];
+      results.push(search.found());
+      if (search.answers[0]?.moves.length !== 0) break;
+    }
+  }
+  return results;
 }
 
 class ChangeSearch {
-  constructor({ base, facts, fixed, conclusion, hard }) {
-    Object.assign(this, { base, facts, conclusion });
-    const cone = base.cone([conclusion]);
-    this.trial = new Inference(base, cone, facts, hard);
-    this.decision = argmax(this.trial.chances(conclusion));
-    this.required = base.constraints.filter(({ kind }) => kind === "require");
-    this.requiredCone = base.cone(this.required.map(({ node }) => base.variableOf[node]));
-    const roles = base.inputsOf([...cone, ...this.requiredCone]);
-    // Where an input hints at unknown ones, each of its states has an effect of its own.
-    for (const input of this.trial.needsProfiles() ? this.trial.bearing : []) {
-      roles.get(input).effects = [...input.states.keys()];
-    }
+  constructor({ base, facts, fixed, conclusion, hard }, wanted, mayAssume) {
+    Object.assign(this, { base, facts, conclusion, wanted, mayAssume });
+    this.trial = new Inference(base, base.cone([conclusion]), facts, hard);
+    this.plausibility = new Plausibility(base, facts);
+    const required = base.constraints.filter(({ kind }) => kind === "require");
+    const isPossible = (supposed) => this.plausibility.allows([...this.moves, ...supposed]);
+    this.prover = new Prover(
+      base,
+      conclusion,
+      required.map(({ node }) => node),
+      isPossible,
+    );
     this.choices = base.inputs // for each input that can change, its moves
-      .filter(
-        (input) => roles.has(input) && !fixed.has(input) && facts.get(input)?.state !== undefined,
-      )
-      .map((input) => movesOf(input, facts.get(input), roles.get(input).effects));
+      .filter((input) => !fixed.has(input) && this.canMove(input))
+      .map((input) => movesOf(input, facts.get(input), this.effectsOf(input)))
+      .filter((moves) => moves.length);
+    this.moves = []; // those that are being tried
+    this.answers = [];
+    this.fallback = null; // the shortest answer so far, until one is proved best
+    this.searched = 0; // every set of up to so many changes has been tried
   }
 
-  /**
-   * Gives {answers, searched, isComplete}, where each answer is {moves, chances} and every set of
-   * up to `searched` changes has been tried. No answer changes all the inputs of an earlier one.
-   */
-  *run() {
-    const answers = [];
-    let fallback = null; // the shortest answer so far, until one is proved best
-    let searched = 0;
-    const found = () => ({
-      answers: answers.length || !fallback ? answers : [fallback],
+  /** Where unknown facts may be assumed, a fraction is one of them. */
+  canMove(input) {
+    const fact = this.facts.get(input);
+    return this.mayAssume ? fact?.state !== undefined : Boolean(fact?.chances);
+  }
+
+  /** Through the profiles, an input can matter where no rule tells its states apart. */
+  effectsOf(input) {
+    if (input.byProfile) return [...input.states.keys()];
+    return this.prover.roles.get(input)?.effects ?? [];
+  }
+
+  /** Each answer is {moves, assuming, chances}. None changes all the inputs of an earlier one. */
+  found() {
+    const { answers, fallback, searched, choices, prover, mayAssume } = this;
+    return {
+      answers: answers.length || !fallback ? [...answers] : [fallback],
       searched,
-      isComplete: answers.length > 0 || searched === this.choices.length,
-    });
+      isComplete: answers.length > 0 || (searched === choices.length && !prover.gaveUp),
+      mayAssume,
+    };
+  }
+
+  *run() {
+    if (this.mayAssume && this.isHopeless()) return (this.searched = this.choices.length);
     const counts = countsOfSets(this.choices);
-    for (let size = 1; size <= this.choices.length; size++) {
-      if (size === 2 && !answers.length) fallback = yield* this.climb(found);
-      if (size > 1 && sumOf(counts.slice(0, size + 1)) > MOST_TRIES) break;
-      const flipping = [];
-      for (const moves of setsOf(this.choices, size)) {
-        if (answers.some((answer) => covers(moves, answer))) continue;
-        const answer = this.attempt(moves);
-        if (this.works(answer)) flipping.push(answer);
-        if (flipping.length && !(fallback?.moves.length <= size)) fallback = flipping[0];
-        yield found();
-      }
-      for (const answer of largestFirst(
-        flipping,
-        ({ moves }) => -sumOf(moves.map((m) => m.size)),
-      )) {
-        const isNew = !answers.some((earlier) => covers(answer.moves, earlier));
-        if (isNew && answers.length < MOST_ANSWERS) answers.push(answer);
-      }
-      searched = size;
-      if (answers.length === MOST_ANSWERS || answers[0]?.moves.length < size) break;
+    for (let size = this.mayAssume ? 0 : 1; size <= this.choices.length; size++) {
+      if (size === 2 && !this.answers.length) this.fallback = yield* this.climb();
+      if (size > 1 && sumOf(counts.slice(0, size + 1)) > MOST_TRIES) return;
+      yield* this.trySetsOf(size);
+      this.searched = size;
+      const fewest = this.answers[0]?.moves.length;
+      if (this.answers.length === MOST_ANSWERS || fewest < size || fewest === 0) return;
     }
-    return found();
+  }
+
+  /** Whether the decision would stand even if all that may change were unknown. */
+  isHopeless() {
+    const kept = new Map(this.facts);
+    for (const [{ input }] of this.choices) kept.delete(input);
+    const logic = this.prover.logicOf(allowedBy(this.base, kept), []);
+    return this.prover.verdict(logic, this.wanted) === false;
+  }
+
+  *trySetsOf(size) {
+    const isNew = (moves) => !this.answers.some((answer) => covers(moves, answer));
+    const working = [];
+    for (const moves of setsOf(this.choices, size)) {
+      const answer = isNew(moves) && this.attempt(moves);
+      if (answer) working.push(answer);
+      if (answer && !(this.fallback?.moves.length <= size)) this.fallback = answer;
+      yield;
+    }
+    for (const answer of largestFirst(working, ({ moves }) => -sumOf(moves.map((m) => m.size))))
+      if (isNew(answer.moves) && this.answers.length < MOST_ANSWERS) this.answers.push(answer);
   }
 
   /** Where there are too many sets to try: make the move that helps most, until it is enough. */
-  *climb(found) {
-    let answer = this.attempt([]);
-    while (!this.works(answer)) {
-      const before = answer;
+  *climb() {
+    for (let moves = [], lead = this.lead([]); ;) {
+      const before = moves;
       for (const move of this.choices.flat()) {
-        if (before.moves.some(({ input }) => input === move.input)) continue;
-        const next = this.attempt([...before.moves, move]);
-        if (this.lead(next) < this.lead(answer)) answer = next;
-        yield found();
+        if (before.some(({ input }) => input === move.input)) continue;
+        const next = [...before, move];
+        const its = this.plausibility.allows(next) ? this.lead(next) : -Infinity;
+        if (its > lead) [moves, lead] = [next, its];
+        yield;
       }
-      if (answer === before) return null;
+      const answer = moves === before ? null : this.attempt(moves);
+      if (answer || moves === before) return answer;
     }
-    return answer;
   }
 
+  /** The answer with these moves, if they change the decision in a case that could exist. */
   attempt(moves) {
-    for (const { input, state } of moves) this.trial.observe(input, certainly(input, state));
-    const chances = this.trial.chances(this.conclusion);
-    const isImpossible = this.trial.isImpossible();
-    for (const { input } of moves) this.trial.observe(input, this.facts.get(input).chances);
-    return { moves, chances, isImpossible };
+    const { prover, wanted } = this;
+    const allowed = allowedWith(allowedBy(this.base, this.facts), moves);
+    const logic = prover.logicOf(allowed, []);
+    if (prover.required.some((node) => logic.truth(node) === false)) return null;
+    if (this.mayAssume && prover.verdict(logic, wanted) === false) return null;
+    if (!this.plausibility.allows((this.moves = moves))) return null;
+    const supposed = this.mayAssume ? prover.suppose(allowed, wanted) : [];
+    if (!supposed) return null;
+    // A graded rule may need more than the hard reading does.
+    for (const assuming of new Set([prover.fewest(allowed, wanted, supposed), supposed])) {
+      const chances = this.chancesAfter([...moves, ...assuming]);
+      if (chances && wanted[decisionOf(this.conclusion, chances)])
+        return { moves, assuming, chances };
+    }
+    return null;
   }
 
-  /** The log-odds of the present decision against its strongest rival. */
-  lead({ chances }) {
-    return Math.log(chances[this.decision]) - Math.log(Math.max(...chances.with(this.decision, 0)));
+  chancesAfter(settings) {
+    for (const { input, state } of settings) this.trial.observe(input, certainly(input, state));
+    const chances = this.trial.isImpossible() ? null : this.trial.chances(this.conclusion);
+    for (const { input } of settings) this.trial.observe(input, this.facts.get(input)?.chances);
+    return chances;
   }
 
-  /** Whether the decision changes, in a case that can exist. */
-  works({ moves, chances, isImpossible }) {
-    if (isImpossible || argmax(chances) === this.decision) return false;
-    const allowed = allowedBy(this.base, this.facts);
-    for (const { input, state } of moves)
-      allowed[input.index] = certainly(input, state).map(Boolean);
-    const logic = new Logic(this.base, this.requiredCone, allowed);
-    return this.required.every(({ node }) => logic.truth(node) !== false);
+  /** The log-odds of the wanted states. */
+  lead(moves) {
+    const chances = this.chancesAfter(moves) ?? [];
+    const total = (side) => sumOf(chances.filter((_, state) => this.wanted[state] === side));
+    return Math.log(total(true)) - Math.log(total(false));
   }
 }
 

@@ -16,18 +16,21 @@ function readFact(input, text, words) {
   if (listed >= 0) return inState(listed);
   const word = text.trim().toLowerCase().replace(/[–−]/g, "-");
   if (!word) return { text };
-  if (words.gap.includes(word))
+  const number = numberIn(input.unit === "%" ? word.replace(/\s*%$/, "") : word);
+  if (words.gap.includes(word) || input.codes.includes(number === null ? word : number)) {
+    if (input.blank === "no") return inState(0);
     return input.hasMissing ? inState(input.states.length - 1) : { text };
+  }
   if (word.startsWith(PARTLY_KNOWN)) {
     const chances = word.slice(PARTLY_KNOWN.length).split(" ").map(Number);
     const fits = chances.length === input.states.length && chances.every((p) => p >= 0 && p <= 1);
     if (fits && sumOf(chances)) return spread(normalised(chances));
   }
   if (input.kind === "Category") return { text, error: `“${text}” is not one of its values.` };
-  const number = numberIn(word);
   if (input.kind === "Number") {
     if (number === null) return { text, error: `Write a number${advice(word) ?? ", such as 52"}.` };
-    return { ...inState(input.cuts.filter((cut) => number >= cut).length), number };
+    if (isOutOfRange(input, number)) return { text, error: `Write a number ${input.range}.` };
+    return { ...inState(stateOfNumber(input, number)), number };
   }
   const yes = words.yes.includes(word) ? 1 : words.no.includes(word) ? 0 : number;
   if (yes !== null && yes >= 0 && yes <= 1) return spread(yesNoChances(input, yes));
@@ -52,6 +55,14 @@ function numberIn(word) {
 /** A comma could stand before decimals or before thousands, so it is not guessed at. */
 function advice(word) {
   return /\d,\d/.test(word) ? " without commas, and with a point before its decimals" : null;
+}
+
+function stateOfNumber({ cuts }, number) {
+  return cuts.filter(({ at, isStrict }) => (isStrict ? number > at : number >= at)).length;
+}
+
+function isOutOfRange({ min, max }, number) {
+  return number < (min ?? -Infinity) || number > (max ?? Infinity);
 }
 
 function isMissingState(input, state) {

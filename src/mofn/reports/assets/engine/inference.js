@@ -1,12 +1,13 @@
-// Probabilities given the facts: `layered` within each profile, mixed by how well each profile
-// fits the facts. The tests hold these numbers to Python's.
+// Probabilities given the facts: within each profile, exact where that is cheap and else `layered`,
+// and then mixed by how well each profile fits the facts. The tests hold these numbers to Python's.
 
 const NEGLIGIBLE_PROFILE = 1e-16;
 
 class Inference {
   /** `facts` maps inputs to what is known of them; `cone` lists the derived variables needed. */
   constructor(base, cone, facts, hard) {
-    this.base = base;
+    Object.assign(this, { base, hard });
+    this.answers = new Map(); // by variable, until the evidence changes
     this.runs = base.profiles.map(() => new Layered(base, cone, hard));
     this.bearing = [...base.inputsOf(cone).keys()].filter((input) => input.byProfile);
     this.logFits = new Map(); // for each input with evidence, how much it favours each profile
@@ -20,6 +21,7 @@ class Inference {
     this.evidence.set(input, given);
     this.logFits.delete(input);
     this.cachedWeights = null;
+    this.answers.clear();
     if (!input.byProfile) return this.runs.forEach((run) => run.set(input, given));
     // Evidence outweighs a prior that is declared as 0, and then favours no profile.
     const ratio = (within, state) =>
@@ -57,11 +59,34 @@ class Inference {
 
   /** The probability of each of a variable's states. */
   chances(variable) {
-    const mixed = variable.states.map(() => 0);
-    for (const [run, weight] of this.mixture(variable)) {
-      run.chances[variable.index].forEach((chance, state) => (mixed[state] += weight * chance));
+    if (!this.answers.has(variable)) {
+      const forks = this.cheapForks(variable);
+      const within = (run) =>
+        forks ? this.exact(run, variable, forks) : run.chances[variable.index];
+      this.answers.set(variable, mixed(this.mixture(variable).map(([run, w]) => [within(run), w])));
     }
-    return normalised(mixed);
+    return this.answers.get(variable);
+  }
+
+  /** The forks below a variable, if the facts leave few enough of their settings open. */
+  cheapForks({ cutsets }) {
+    const { forks, limit } = cutsets?.[Number(this.hard)] ?? {};
+    const isUncertain = (node) =>
+      this.base.isOpen(node, this.evidence.get(this.base.variableOf[node]));
+    const settings = ({ variable, classes, isGraded, feeders }) => {
+      if (!variable.gates)
+        return classes.filter((flags) => dot(flags, this.evidence.get(variable))).length;
+      return isGraded || feeders.some(isUncertain) ? classes.length : 1;
+    };
+    const count = forks?.reduce((product, fork) => product * settings(fork), 1);
+    return count > 1 && count <= limit ? forks : null;
+  }
+
+  /** This works on a copy of the run that has only what the variable needs. */
+  exact(run, variable, forks) {
+    const own = new Layered(this.base, this.base.cone([variable]), this.hard);
+    for (const input of this.base.inputs) own.set(input, run.chances[input.index]);
+    return own.conditioned(variable, forks);
   }
 
   /** The probability that a node is true or, if not `positive`, that it is false. */
@@ -70,11 +95,10 @@ class Inference {
     return sumOf(chances.filter((_, state) => this.base.holds(node, state) === positive));
   }
 
-  /** Why the atoms' numbers are not their true probabilities; null if they are. */
-  approximation() {
-    const { atoms, derived } = this.base;
-    const cone = this.base.cone(derived.filter(({ nodes }) => atoms[nodes[0]]));
-    const runs = cone.length ? this.mixture(cone[0]) : [];
-    return runs.reduce((reason, [run]) => reason ?? run.approximation(cone), null);
+  /** Why a variable's numbers are not its true probabilities; null if they are. */
+  approximation(variable) {
+    if (this.cheapForks(variable)) return null;
+    const cone = this.base.cone([variable]);
+    return this.mixture(variable).reduce((why, [run]) => why ?? run.approximation(cone), null);
   }
 }

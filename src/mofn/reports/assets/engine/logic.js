@@ -7,15 +7,23 @@ function allowedBy(base, facts) {
   );
 }
 
+/** The same, with some inputs put into a state. */
+function allowedWith(allowed, settings) {
+  const changed = [...allowed];
+  for (const { input, state } of settings)
+    changed[input.index] = certainly(input, state).map(Boolean);
+  return changed;
+}
+
 class Logic {
   constructor(base, cone, allowed) {
     this.base = base;
     this.allowed = [...allowed]; // by the variable's index
     this.ranges = new Map(); // the least and the most excess, by gate
     for (const variable of cone) {
-      const { isOutput, gates, index } = variable;
+      const { competes, gates, index } = variable;
       for (const gate of gates) this.ranges.set(gate, this.excessRange(gate));
-      this.allowed[index] = isOutput ? this.contenders(gates) : this.outcomes(gates[0]);
+      this.allowed[index] = competes ? this.contenders(variable) : this.outcomes(variable);
     }
   }
 
@@ -29,9 +37,8 @@ class Logic {
   /** Whether a node, or if not `positive` its negation, holds; null while that is open. */
   truth(node, positive = true) {
     const allowed = this.allowed[this.base.variableOf[node].index];
-    const can = (truth) =>
-      allowed.some((is, state) => is && this.base.holds(node, state) === truth);
-    return can(true) && can(false) ? null : can(positive);
+    if (this.base.isOpen(node, allowed)) return null;
+    return this.base.holds(node, allowed.indexOf(true)) === positive;
   }
 
   /** The least and the most that a part of a gate can add. */
@@ -48,12 +55,20 @@ class Logic {
     return [0, 1].map((end) => sumOf(added.map((range) => range[end])) - gate.m);
   }
 
-  /** Whether a gate can be false, and whether it can be true. */
-  outcomes(gate) {
+  /** Whether a gate can be false and whether true, or which values an ordered output can have. */
+  outcomes({ gates: [gate], hardSteps }) {
     const [low, high] = this.ranges.get(gate);
-    return gate.kind === "equal"
-      ? [low < 0 || high > 0, low <= 0 && high >= 0]
-      : [low < 0, high >= 0];
+    if (gate.kind === "equal") return [low < 0 || high > 0, low <= 0 && high >= 0];
+    return [-Infinity, ...hardSteps].map(
+      (step, state) => Math.max(low, step) <= Math.min(high, (hardSteps[state] ?? Infinity) - 1),
+    );
+  }
+
+  /** Whether a rule's count reaches its M, whatever comes of that; null while that is open. */
+  isMet(gate) {
+    const [low, high] = this.ranges.get(gate);
+    if (gate.kind === "equal") return this.truth(gate.node);
+    return low < 0 && high >= 0 ? null : low >= 0;
   }
 
   scores(gate) {
@@ -61,8 +76,10 @@ class Logic {
   }
 
   /** A value is out if at its best it loses to another at its worst. The first wins a tie. */
-  contenders(gates) {
-    const scores = gates.map((gate) => this.scores(gate));
+  contenders(variable) {
+    const scores = variable.gates.map((gate, state) =>
+      this.scores(gate).map((score) => score + headStart(variable, state)),
+    );
     const leader = argmax(scores.map(([worst]) => worst));
     const [bar] = scores[leader];
     return scores.map(([, best], i) => best > bar || (best === bar && i <= leader));

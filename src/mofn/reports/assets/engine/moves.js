@@ -2,36 +2,42 @@
 
 /** The smallest move for each effect on the rules, as {input, state, text, size}. */
 function movesOf(input, fact, effects) {
-  const states = [...input.states.keys()].filter((state) => !isMissingState(input, state));
+  const states = [...input.states.keys()].filter(
+    (state) => state !== fact.state && !isMissingState(input, state),
+  );
   const moves = states.map((state) => ({ input, state, ...destination(input, fact, state) }));
-  const seen = new Set([effects[fact.state]]);
-  return largestFirst(moves, ({ size }) => -size).filter(
+  const seen = new Set([undefined, effects[fact.state]]);
+  const valid = moves.filter(({ text }) => !isOutOfRange(input, Number(text)));
+  return largestFirst(valid, ({ size }) => -size).filter(
     ({ state }) => !seen.has(effects[state]) && seen.add(effects[state]),
   );
 }
 
 function destination(input, fact, state) {
   const { text } = input.states[state];
-  if (!input.cuts || isMissingState(input, fact.state)) return { text, size: text === "*" ? 2 : 1 };
-  const { cuts } = input;
-  const now = fact.number ?? cuts[fact.state - 1] ?? justBelow(cuts[0], cuts);
-  const number =
-    state > fact.state
-      ? cuts[state - 1]
-      : Math.max(
-          justBelow(cuts[state], [Number(now.toPrecision(6)), ...cuts]),
-          cuts[state - 1] ?? -Infinity,
-        );
+  if (!input.cuts || fact.state === undefined || isMissingState(input, fact.state))
+    return { text, size: text === "*" ? 2 : 1 };
+  const cuts = input.cuts.map(({ at }) => at);
+  const now = fact.number ?? nearestIn(input, fact.state, fact.state > 0, cuts);
+  const number = nearestIn(input, state, state > fact.state, [Number(now.toPrecision(6)), ...cuts]);
   const span = Math.max(0, now, ...cuts) - Math.min(0, now, ...cuts);
   const size = span ? Math.min(Math.abs(number - now) / span, 2) : 1;
-  return { text: number < (cuts[state] ?? Infinity) ? String(number) : text, size };
+  return { text: stateOfNumber(input, number) === state ? String(number) : text, size };
 }
 
-/** Less by 1 among whole numbers, and otherwise by one digit finer than the finest of them. */
-function justBelow(cut, numbers) {
+/** The number at the lower end of a state's interval, or else at its upper end. */
+function nearestIn({ cuts }, state, isLower, numbers) {
+  const { at, isStrict } = cuts[isLower ? state - 1 : state];
+  if (isLower !== isStrict) return at;
+  if (isLower) return Math.min(justBeyond(at, 1, numbers), cuts[state]?.at ?? Infinity);
+  return Math.max(justBeyond(at, -1, numbers), cuts[state - 1]?.at ?? -Infinity);
+}
+
+/** Further by 1 among whole numbers, and otherwise by one digit finer than the finest of them. */
+function justBeyond(cut, direction, numbers) {
   const finest = Math.max(...numbers.map(decimalsOf));
   const digits = Math.min(finest && finest + 1, 100);
-  return Number((cut - 10 ** -digits).toFixed(digits));
+  return Number((cut + direction * 10 ** -digits).toFixed(digits));
 }
 
 function decimalsOf(number) {

@@ -1,53 +1,85 @@
-// Which of the facts are enough to settle a conclusion, read hard. This is what `mofn why` gives.
-
-const PARTS_FOR_A_PROOF = 300_000; // that may be added up before the page gives a proof up
+// Why a conclusion is in a state: which facts settle that, and how hard each one pulls.
 
 /**
- * The inputs whose facts force a conclusion into a state, none of which can be left out.
- * Gives {inputs, isComplete}; `inputs` is null if the facts do not force it.
+ * The inputs whose facts force a conclusion into a state, none of which can be left out, as
+ * `mofn why` gives them. Gives {inputs, isComplete}; `inputs` is null if they do not force it.
  */
 function* sufficientFacts(base, facts, conclusion, state) {
-  const cone = base.cone([conclusion]);
-  const roles = base.inputsOf(cone);
-  const size = sumOf(cone.flatMap(({ gates }) => gates.map(({ parts }) => parts.length + 1)));
-  const mostSteps = Math.ceil(PARTS_FOR_A_PROOF / size);
+  const prover = new Prover(base, conclusion);
+  const { roles } = prover;
+  const others = conclusion.states.map((_, other) => other !== state);
+  const kept = new Map([...facts].filter(([input, { chances }]) => chances && roles.has(input)));
+  let isMinimal;
 
-  /** True or false, by trying each state of one open input after another; null if out of steps. */
-  function isForced(allowed, budget) {
-    if (budget.steps-- <= 0) return null;
-    const logic = new Logic(base, cone, allowed);
-    if (!logic.allowed[conclusion.index][state]) return false;
-    if (logic.stateOf(conclusion) === state) return true;
-    const input = logic.awaitedBy(conclusion);
-    const byEffect = new Map();
-    roles
-      .get(input)
-      .effects.forEach((effect, i) => allowed[input.index][i] && byEffect.set(effect, i));
-    for (const supposed of byEffect.values()) {
-      const forced = isForced(
-        allowed.with(input.index, certainly(input, supposed).map(Boolean)),
-        budget,
-      );
-      if (!forced) return forced;
-    }
-    return true;
+  function isForced(steps) {
+    prover.gaveUp = false;
+    const exception = prover.suppose(allowedBy(base, kept), others, steps);
+    if (!exception && prover.gaveUp) isMinimal = false;
+    return !exception && !prover.gaveUp;
   }
 
-  const kept = new Map([...facts].filter(([input, { chances }]) => chances && roles.has(input)));
-  const forced = isForced(allowedBy(base, kept), { steps: mostSteps });
-  if (!forced) return { inputs: null, isComplete: forced === false };
+  if (!isForced()) return { inputs: null, isComplete: isMinimal !== false };
   const found = (isComplete) => ({ inputs: base.inputs.filter((i) => kept.has(i)), isComplete });
-  let isMinimal;
-  for (const steps of [1, mostSteps]) {
+  for (const steps of [0, prover.mostSteps]) {
     // Counting alone drops most facts. Dropping the lightest first leaves a short reason.
     isMinimal = true;
     for (const [input, fact] of largestFirst(kept, ([each]) => -roles.get(each).weight)) {
       yield found(false);
       kept.delete(input);
-      const stillForced = isForced(allowedBy(base, kept), { steps });
-      if (!stillForced) kept.set(input, fact);
-      if (stillForced === null) isMinimal = false;
+      if (!isForced(steps)) kept.set(input, fact);
     }
   }
   return found(isMinimal);
+}
+
+/**
+ * For each known input, as {input, pull}: how far it puts one state of a conclusion ahead of a
+ * rival, compared with its prior. The strongest come first, as the reasons of `mofn decide` do.
+ */
+function pullsOf(base, facts, conclusion, [state, rival]) {
+  const cone = base.cone([conclusion]);
+  const roles = base.inputsOf(cone);
+  const inputs = base.inputs.filter((input) => roles.has(input));
+  const known = inputs.filter((input) => facts.get(input)?.chances);
+  const run = new Layered(base, cone.slice(0, -1), false);
+  const enter = (input, isKnown) =>
+    run.set(input, (isKnown && facts.get(input)?.chances) || input.prior);
+
+  function margin() {
+    run.update();
+    const { gates, competes } = conclusion;
+    if (!competes) return Math.sign(state - rival) * run.meanExcess(gates[0]);
+    return sumOf(
+      [state, rival].map(
+        (i, side) => (side ? -1 : 1) * gates[i].confidence * run.meanExcess(gates[i]),
+      ),
+    );
+  }
+
+  /** What each input adds to the margin, with all the others known or with none of them. */
+  function gains(areKnown) {
+    for (const input of inputs) enter(input, areKnown);
+    const before = margin();
+    return known.map((input) => {
+      enter(input, !areKnown);
+      const change = margin() - before;
+      enter(input, areKnown);
+      return areKnown ? -change : change;
+    });
+  }
+
+  const [last, first] = [true, false].map(gains);
+  const pulls = known.map((input, i) => ({ input, pull: +((last[i] + first[i]) / 2).toFixed(9) }));
+  return largestFirst(pulls, ({ pull }) => Math.abs(pull));
+}
+
+/** The unknown inputs on which a conclusion rests, and for which the file states no prior. */
+function assumedInputs({ base, facts, conclusion, inference }) {
+  if (base.inputs.every((input) => input.hasPrior || facts.get(input)?.chances)) return [];
+  const isOpen = (node) => base.isOpen(node, inference.chances(base.variableOf[node]));
+  const reached = new Set(conclusion.nodes.some(isOpen) ? [conclusion] : []);
+  for (const { gates = [] } of reached)
+    for (const node of gates.flatMap(({ sources }) => sources).filter(isOpen))
+      reached.add(base.variableOf[node]);
+  return base.inputs.filter((it) => reached.has(it) && !it.hasPrior && !facts.get(it)?.chances);
 }

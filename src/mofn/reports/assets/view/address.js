@@ -16,15 +16,13 @@ class Address {
       .map((part) => new URLSearchParams(part));
     const names = new Set(app.base.inputs.map(({ name }) => name));
     const strangers = [...facts.keys()].filter((name) => !names.has(name));
-    app.example =
+    const example =
       app.base.table?.examples.find(({ row }) => row === Number(options.get("row"))) ?? null;
     app.conclusion =
       app.conclusions.find(({ name }) => name === options.get("about")) ?? app.conclusions[0];
-    app.fixed.clear();
-    for (const input of app.base.inputs)
-      if (options.getAll("fixed").includes(input.name)) app.fixed.add(input);
+    app.fix(options.getAll("fixed"));
     app.readHard(options.has("hard"));
-    app.enter(app.base.inputs.map((input) => [input, facts.get(input.name) ?? ""]));
+    app.restart({ entries: app.base.inputs.map(({ name }) => facts.get(name)), example });
     if (strangers.length)
       fill(
         byId("link-note"),
@@ -37,7 +35,7 @@ class Address {
     const entered = base.inputs.filter((input) => facts.has(input));
     const options = new URLSearchParams();
     if (example) options.set("row", example.row);
-    for (const { name } of fixed) options.append("fixed", name);
+    for (const input of fixed) if (!input.fixed) options.append("fixed", input.name);
     if (hard) options.set("hard", 1);
     if (conclusion !== conclusions[0]) options.set("about", conclusion.name);
     const pairs = new URLSearchParams(entered.map((input) => [input.name, facts.get(input).text]));
@@ -60,10 +58,12 @@ class Address {
     const link = new URL(this.hash(), location.href).href;
     try {
       await navigator.clipboard.writeText(link);
-      fill(
-        byId("link-note"),
-        "Copied. The link holds the facts, and works for whoever can open this address.",
-      );
+      const reach =
+        location.protocol === "file:"
+          ? "It points to a file on this computer. To share the case, send the file too, " +
+            "and have the part from # added to its address."
+          : "It works for whoever can open this address.";
+      fill(byId("link-note"), `Copied, with the facts. ${reach}`);
     } catch {
       const field = element("input", {
         type: "text",

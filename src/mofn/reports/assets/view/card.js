@@ -2,6 +2,11 @@
 
 const MEMBERS_AT_FIRST = 10;
 const SHARES = ["support", "precision"]; // the notes that are shares of rows
+const TRUTH_MARKS = new Map([
+  [true, ["✓", "holds"]],
+  [false, ["–", "does not hold"]],
+  [null, ["?", "not known"]],
+]);
 
 class Card {
   /** A statement is a rule, a constraint, or of the kind "otherwise": a value without a rule. */
@@ -12,7 +17,7 @@ class Card {
     this.probability = element("span.probability", {});
     this.tally = element("div.tally", {});
     this.picture = app.pixels?.ofRule(this.gate) ?? null;
-    const { comment, notation } = statement;
+    const { comment, notation, outcome } = statement;
     this.element = element(
       "article.card",
       {},
@@ -20,6 +25,7 @@ class Card {
       this.picture,
       element("p.lead", {}, this.lead()),
       this.members(this.gate, this.picture ? 0 : MEMBERS_AT_FIRST),
+      outcome ? element("p.outcome", {}, outcome) : null,
       this.tally,
       comment ? element("p.comment", {}, comment) : null,
       notation ? element("pre.notation", {}, notation) : null,
@@ -30,16 +36,21 @@ class Card {
   title() {
     const { kind, head, weight } = this.statement;
     if (kind === "prefer") return `${weight < 0 ? "Less" : "More"} likely`;
-    return kind === "require" ? "Required" : atomWords(this.app.base, head);
+    if (kind === "require") return "Required";
+    const { isOrdered, label } = this.app.base.variableOf[head];
+    return isOrdered ? label : atomWords(this.app.base, head);
   }
 
   lead() {
     const { base } = this.app;
     const { gate, statement } = this;
-    if (statement.kind === "otherwise") return "if no other outcome's rule is met";
-    if (base.competes(gate))
-      return gate.sources.length ? "scores more for each of these" : "has a fixed score";
-    if (!gate.sources.length) return gate.m > 0 ? "never" : "always";
+    if (statement.kind === "otherwise") return "otherwise: when no other outcome's rule is met";
+    if (base.variableOf[gate.node].isOrdered) return "rises with the count of these";
+    if (base.competes(gate)) {
+      if (gate.members.length) return "scores more for each of these";
+      return `when no other outcome scores above ${signed(scoreOf(gate, -gate.m))}`;
+    }
+    if (!gate.members.length) return gate.m > 0 ? "never" : "always";
     const word =
       statement.kind !== "rule" ? "that" : statement.head === statement.node ? "if" : "whenever";
     return `${word} ${bodyWords(base, gate)}`;
@@ -60,7 +71,7 @@ class Card {
       {},
       atFirst ? `and ${whole(members.length - atFirst)} more` : "In words",
     );
-    const folded = element("details", {}, summary);
+    const folded = element(atFirst ? "details.rest" : "details", {}, summary);
     folded.ontoggle = () => {
       if (folded.children.length === 1) folded.append(list(members.slice(atFirst)));
       this.refresh();
@@ -72,18 +83,18 @@ class Card {
     const { base, rules } = this.app;
     const { node, positive } = member;
     const gate = base.gateOf.get(node);
-    const mark = truthMark(null);
+    const mark = element("span.mark", { role: "img" });
     this.marks.push([mark, member]);
-    const isNested = !base.atoms[node];
+    const isNested = !base.atoms[node] && !gate.words;
     let words = wrapping(memberWords(base, node, positive));
-    if (gate && !isNested)
+    if (gate && base.atoms[node])
       words = element("button.link", { onclick: () => rules.find(node) }, words);
     const line = element(
       "div.member",
       {},
       mark,
       element("span.words", {}, words),
-      weightTag(member, members),
+      members[0].weight > 1 ? element("span.weight", {}, `+${member.weight}`) : null,
     );
     return element("li", {}, line, isNested ? this.members(gate, MEMBERS_AT_FIRST) : null);
   }
@@ -97,29 +108,27 @@ class Card {
   }
 
   refresh() {
-    const { base, inference, logic, pixels } = this.app;
+    const { base, logic, pixels } = this.app;
     const { gate, statement } = this;
-    const truth = logic.truth(gate.node);
-    this.element.classList.toggle("met", truth === true);
-    this.element.classList.toggle("broken", truth === false && statement.kind === "require");
-    const isConstraint = statement.head === undefined;
-    const probability = inference.isImpossible() ? "" : percent(inference.probability(gate.node));
-    fill(this.probability, isConstraint ? TRUTH_MARKS.get(truth)[1] : probability);
-    for (const [mark, { node, positive }] of this.marks)
-      markTruth(mark, logic.truth(node, positive));
-    if (statement.kind === "otherwise") this.showWhatRivalLacks();
-    else fill(this.tally, `Now: ${tallyWords(base, logic, gate)}`);
+    const isOtherwise = statement.kind === "otherwise";
+    const isMet = isOtherwise ? logic.truth(gate.node) : logic.isMet(gate);
+    this.element.classList.toggle("met", isMet === true);
+    this.element.classList.toggle("broken", isMet === false && statement.kind === "require");
+    fill(this.probability, statement.head === undefined ? TRUTH_MARKS.get(isMet)[1] : this.now());
+    for (const [mark, { node, positive }] of this.marks) {
+      mark.dataset.truth = logic.truth(node, positive);
+      [mark.textContent, mark.ariaLabel] = TRUTH_MARKS.get(logic.truth(node, positive));
+    }
+    if (statement.kind === "rule") fill(this.tally, `Now: ${tallyWords(base, logic, gate)}`);
     if (this.picture) pixels.paintRule(this.picture);
   }
 
-  showWhatRivalLacks() {
-    const { logic } = this.app;
-    const rival = logic.strongestRival(this.gate);
-    fill(
-      this.tally,
-      rival && logic.truth(this.gate.node)
-        ? ["What the other outcome is missing:", stepsOf(this.app, rival)]
-        : null,
-    );
+  /** The probability of the rule's conclusion, or the value of an ordered one. */
+  now() {
+    const { base, inference } = this.app;
+    const variable = base.variableOf[this.gate.node];
+    if (inference.isImpossible()) return "";
+    if (variable.isOrdered) return variable.states[this.app.decision(variable)].label;
+    return percent(inference.probability(this.gate.node));
   }
 }

@@ -6,20 +6,20 @@ class ChangesPanel {
   constructor(app) {
     this.app = app;
     this.boxes = new Map(); // by input, once it has been known
-    this.background = new Background(byId("changes"), (found) => this.show(found));
+    this.background = new Background(byId("changes"), (results) => this.show(results));
   }
 
   refresh() {
     const known = this.app.known();
-    this.offerToFix(this.app.pixels ? [] : known.filter(({ isRead }) => isRead));
-    if (known.length) this.background.run(fewestChanges(this.app));
+    this.offerToFix(this.app.pixels ? [] : known);
+    if (known.length) this.background.run(adviceFor(this.app, this.app.decision()));
     else this.background.finish(hint("Nothing has been entered yet."));
   }
 
   /** A box to tick for each fact that the reader knows cannot change, such as an age. */
   offerToFix(inputs) {
     const { fixed } = this.app;
-    const names = inputs.filter((input) => fixed.has(input)).map(({ name }) => name);
+    const names = inputs.filter((input) => fixed.has(input)).map(({ label }) => label);
     fill(
       byId("fixed-title"),
       names.length ? `Cannot change: ${listed(names)}` : "Some facts cannot change?",
@@ -28,12 +28,13 @@ class ChangesPanel {
     byId("fixed").classList.toggle("unused", !names.length);
     for (const input of inputs.filter((each) => !this.boxes.has(each))) {
       const onchange = () => {
-        if (!fixed.delete(input)) fixed.add(input);
+        if (!this.app.fixed.delete(input)) this.app.fixed.add(input);
         this.app.refresh();
       };
       const box = element("input", { type: "checkbox", autocomplete: "off", onchange });
+      box.disabled = input.fixed;
       this.boxes.set(input, box);
-      byId("fixed-inputs").append(element("label", {}, box, input.name));
+      byId("fixed-inputs").append(element("label", {}, box, input.label));
     }
     for (const [input, box] of this.boxes) {
       box.checked = fixed.has(input);
@@ -41,53 +42,64 @@ class ChangesPanel {
     }
   }
 
-  show({ answers, searched, isComplete }) {
-    const list = answers.length
-      ? element(
-          "ul.options",
-          {},
-          answers.map((answer) => this.answer(answer)),
-        )
-      : null;
-    if (isComplete)
-      return (
-        list ??
-        element("p", {}, "None of the known facts that may change would give another decision.")
-      );
-    const tried = searched
-      ? `No ${searched > 1 ? `${searched} changes are` : "single change is"} enough. `
-      : "";
-    const doubt = answers.length ? "Fewer or smaller changes may do" : "This page found no way";
-    return [list, hint(`${tried}${doubt}: mofn counterfactual searches further.`)];
+  show(results) {
+    const answers = results.flatMap((result) => result.answers);
+    const open = results.find(({ isComplete, mayAssume }) => !isComplete && mayAssume);
+    if (!answers.length && !open) {
+      const which = this.app.base.profiles.length > 1 ? "No plausible change" : "No change";
+      return element("p", {}, `${which} to the facts that may change gives another decision.`);
+    }
+    const lines = answers.map((answer) => this.answer(answer));
+    return [
+      answers.length ? element("ul.options", {}, lines) : null,
+      open ? hint(this.doubt(open)) : null,
+      answers.length
+        ? hint(
+            "This is a pattern in the rules and their data. It is no cause, and no recommendation.",
+          )
+        : null,
+    ];
   }
 
-  answer({ moves, chances }) {
+  doubt({ answers, searched }) {
+    const tried = searched > 1 ? `${searched} changes` : "one change";
+    const found = answers.length ? "Fewer or smaller changes may do" : "This page found no way";
+    const reach = searched && !answers.length ? ` with up to ${tried}` : "";
+    return `${found}${reach}: mofn counterfactual searches further.`;
+  }
+
+  answer({ moves, assuming, chances }) {
     const { base, facts, conclusion } = this.app;
-    const lines = moves.slice(0, MOST_MOVES_SHOWN).map(({ input, text }, i) => {
-      const [to, from] = [readFact(input, text, base.words), facts.get(input)].map((fact) =>
-        valueWords(input, fact),
-      );
-      return element(
-        "div",
-        {},
-        i ? "and " : "",
-        `${input.name}: `,
-        element("b", {}, to),
-        `, instead of ${from}`,
-      );
-    });
-    const rest = moves.length - lines.length;
-    const decision = argmax(chances);
+    const supposed = assuming.map(({ input, state }) => ({ input, ...input.states[state] }));
+    const words = ({ input, text }) => factWords(input, readFact(input, text, base.words));
+    const changed = (move, i) => [
+      i ? "and " : "",
+      words(move),
+      `, instead of ${valueWords(move.input, facts.get(move.input))}`,
+    ];
+    const assumed = (setting, i) => [
+      i ? "and " : moves.length ? "assuming " : "Supposing ",
+      words(setting),
+    ];
+    const lines = [...moves.map(changed), ...supposed.map(assumed)].map((line) =>
+      element("div", {}, line),
+    );
     const onclick = () => {
-      this.app.enter(moves.map(({ input, text }) => [input, text]));
+      this.app.suggest([...moves, ...supposed].map(({ input, text }) => [input, text]));
       goTo("decision");
     };
-    const label = quoted(conclusion.states[decision].label);
-    const effect = `gives ${label}, ${percent(chances[decision])}`;
+    const record = (settings) =>
+      JSON.stringify(settings.map(({ input, text }) => [input.name, text]));
+    const [answer, probability] = answerWords(conclusion, chances);
     return element(
       "li",
-      { dataset: { changes: JSON.stringify(moves.map(({ input, text }) => [input.name, text])) } },
-      element("div", {}, lines, rest ? `and ${whole(rest)} more` : null, hint(effect)),
+      { dataset: { changes: record(moves), assuming: record(supposed) } },
+      element(
+        "div",
+        {},
+        firstFew(lines, MOST_MOVES_SHOWN, (some) => some),
+        hint(`gives ${quoted(answer)}`, probability && `, ${probability}`),
+      ),
       element("button", { onclick }, "Try it"),
     );
   }

@@ -89,11 +89,17 @@ function calibrationChart(bins) {
   );
 }
 
-function rocChart(points, auc) {
+function rocChart(points, [x, y]) {
   const labels = {
     across: "false alarms",
-    up: "cases found (recall)",
-    description: `ROC curve, with an area of ${auc.toFixed(3)}`,
+    up: "cases found (sensitivity)",
+    description: `ROC curve, marked at ${percent(y, 0)} found and ${percent(x, 0)} false alarms`,
   };
-  return squareChart(labels, polyline([...points, [1, 0]], "area"), polyline(points, "curve"));
+  const mark = svgElement("circle", { cx: plotX(x), cy: plotY(y), r: 6 });
+  return squareChart(
+    labels,
+    polyline([...points, [1, 0]], "area"),
+    polyline(points, "curve"),
+    mark,
+  );
 }

@@ -1,4 +1,4 @@
-// The confusion matrix, whose cells lead to their rows, and each class's recall and precision.
+// The confusion matrix, whose cells lead to their rows, and how each class fares.
 
 const MOST_CLASSES = 26;
 
@@ -80,22 +80,14 @@ function confusionMatrix(app) {
 /** A table with a name and some shares on each line, each share as a bar. */
 function sharesTable(headings, lines) {
   const cell = (share) =>
-    element(
-      "td",
-      {},
-      Number.isFinite(share)
-        ? element("div.share", {}, bar(share), element("span.number", {}, percent(share, 0)))
-        : "–",
-    );
-  const rows = lines.map(([name, ...shares]) =>
-    element("tr", {}, element("th", { scope: "row" }, name), shares.map(cell)),
+    Number.isFinite(share)
+      ? element("div.share", {}, bar(share), element("span.number", {}, percent(share, 0)))
+      : "–";
+  return tableOf(
+    "shares",
+    headings,
+    lines.map(([name, ...shares]) => [name, ...shares.map(cell)]),
   );
-  const head = element(
-    "tr",
-    {},
-    headings.map((text) => element("th", {}, text)),
-  );
-  return element("table.shares", {}, element("thead", {}, head), element("tbody", {}, rows));
 }
 
 function classTable(quality) {
@@ -106,5 +98,5 @@ function classTable(quality) {
     );
     return [quality.classes[k], right / labelled, right / given];
   });
-  return sharesTable([quality.name, "recall", "precision"], lines);
+  return sharesTable([quality.name, "found", "right when given"], lines);
 }

@@ -33,6 +33,14 @@ function hint(...text) {
   return element("p.hint", {}, text);
 }
 
+/** The first few of some lines, and the rest behind "and 3 more". `group` puts lines together. */
+function firstFew(lines, most, group) {
+  const rest = lines.slice(most);
+  const summary = element("summary", {}, `and ${whole(rest.length)} more`);
+  const folded = rest.length ? element("details.rest", {}, summary, group(rest)) : null;
+  return [group(lines.slice(0, most)), folded];
+}
+
 /** A bar that is filled to a share. Its number must stand beside it. */
 function bar(share) {
   return element("span.bar", { style: `--share: ${share.toFixed(4)}` });
@@ -46,7 +54,32 @@ function segment(group, label, onchange) {
 
 /** A frame in which something too wide scrolls, by keyboard too. */
 function scrolling(ariaLabel, content) {
-  return element("div.scrolling", { role: "group", ariaLabel, tabIndex: 0 }, content);
+  const frame = element("div.scrolling", { role: "group", ariaLabel, tabIndex: 0 }, content);
+  const note = element("p.hint.sideways", { hidden: true }, "Scroll sideways for the rest →");
+  new ResizeObserver(() => (note.hidden = frame.scrollWidth <= frame.clientWidth)).observe(frame);
+  return element("div", {}, note, frame);
+}
+
+function notice(text) {
+  return element("p.notice", {}, text);
+}
+
+/** A table of text, with a heading for each column and at the start of each line. */
+function tableOf(kind, headings, lines, isCurrent = () => false) {
+  const head = element(
+    "tr",
+    {},
+    headings.map((text) => element("th", { scope: "col" }, text)),
+  );
+  const rows = lines.map(([name, ...cells], i) =>
+    element(
+      "tr",
+      { ariaCurrent: isCurrent(i) },
+      element("th", { scope: "row" }, name),
+      cells.map((cell) => element("td", {}, cell)),
+    ),
+  );
+  return element(`table.${kind}`, {}, element("thead", {}, head), element("tbody", {}, rows));
 }
 
 /** Bring a section into view, and the keyboard's focus to it. */

@@ -42,11 +42,15 @@ class Graph {
 
   /** The atom that was picked, or else the decision. */
   centre() {
-    const { conclusion, base, logic } = this.app;
-    const decided = conclusion.gates[conclusion.isOutput ? this.app.decision() : 0];
-    const gate = this.picked === null ? decided : base.gateOf.get(this.picked);
-    if (!gate) return this.picked;
-    return ((base.isRuleless(gate) && logic.strongestRival(gate)) || gate).node;
+    const { gates, competes } = this.app.conclusion;
+    return this.standIn(this.picked ?? gates[competes ? this.app.decision() : 0].node);
+  }
+
+  /** A value without a rule has no links, so those of its strongest rival stand for them. */
+  standIn(node) {
+    const { base, logic } = this.app;
+    const gate = base.gateOf.get(node);
+    return (gate && base.isRuleless(gate) && logic.strongestRival(gate)?.node) || node;
   }
 
   /** In each layer, the atoms with the heaviest paths to or from the centre. */
@@ -120,7 +124,10 @@ class Graph {
   /** Show an atom's rules below the graph; a second time, put them away. */
   pick(node) {
     this.picked = node === this.picked ? null : node;
-    const own = this.app.rules.statements.filter(({ head }) => head === this.picked);
+    const { isOrdered, nodes } = this.app.base.variableOf[this.picked] ?? {};
+    const own = this.app.rules.statements.filter(
+      ({ head }) => head === this.picked || (isOrdered && nodes.includes(head)),
+    );
     this.cards = own.map((statement) => new Card(this.app, statement));
     fill(
       byId("picked"),
@@ -136,16 +143,17 @@ class Graph {
       ({ source, target }) => this.places.has(source) && this.places.has(target),
     );
     const isCrowded = links.length > MOST_LINKS;
-    const focus = this.pointedAt ?? (isCrowded || this.picked !== null ? this.centre() : null);
+    const centre = isCrowded || this.picked !== null ? this.centre() : null;
+    const focus = this.standIn(this.pointedAt) ?? centre;
     const touches = ({ source, target }) => focus === null || source === focus || target === focus;
     const paths = (isCrowded ? links.filter(touches) : links).map((link) => {
       const { source, weight } = link;
-      const holds = this.app.logic.truth(source, weight > 0);
+      const holds = this.app.logic.truth(source);
       return svgElement("path", {
         d: this.route(link),
         class: weight > 0 ? "for" : weight < 0 ? "against" : "either",
         "stroke-width": 0.7 + 0.7 * Math.min(Math.abs(weight) || 1, 4),
-        opacity: !touches(link) ? 0.08 : holds === false ? 0.25 : holds ? 0.9 : 0.55,
+        opacity: !touches(link) ? 0.08 : holds === false ? 0.2 : holds ? 0.95 : 0.5,
       });
     });
     fill(this.svg, paths);

@@ -9,7 +9,7 @@ class InputPanel {
     const { inputs } = app.base;
     this.offered = inputs.filter((input) => input.isRead || input.byProfile || app.pixels);
     this.controls = new Map(); // by input, once it has been on view
-    byId("clear").onclick = () => app.load(null);
+    byId("clear").onclick = () => app.clear();
     byId("find-input").hidden = this.offered.length <= INPUTS_WITHOUT_SEARCH;
     byId("find-input").oninput = () => this.list();
     const unused = inputs.length - this.offered.length;
@@ -20,7 +20,8 @@ class InputPanel {
 
   list() {
     const search = byId("find-input").value.trim();
-    const isListed = (input) => (search ? hasWords(input.name, search) : !this.app.pixels);
+    const isListed = (input) =>
+      search ? hasWords(`${input.name} ${input.label}`, search) : !this.app.pixels;
     const found = this.offered.filter(isListed);
     const others = search ? [] : found.filter(({ isRead }) => !isRead);
     const main = search ? found : found.filter(({ isRead }) => isRead);
@@ -52,9 +53,7 @@ class InputPanel {
     );
     const { facts } = this.app;
     const known = this.app.pixels ? [] : this.app.known();
-    const lines = known.map((input) =>
-      element("li", {}, `${input.name}: `, element("b", {}, valueWords(input, facts.get(input)))),
-    );
+    const lines = known.map((input) => element("li", {}, factWords(input, facts.get(input))));
     const unknown = this.offered.filter((input) => input.isRead && !facts.get(input)?.chances);
     fill(
       byId("printed-facts"),
@@ -64,7 +63,7 @@ class InputPanel {
             "li",
             {},
             `Unknown: ${listed(
-              unknown.map(({ name }) => name),
+              unknown.map(({ label }) => label),
               30,
             )}`,
           )

@@ -30,21 +30,24 @@ class NextPanel {
   }
 
   question({ input, gain, outcomes }) {
-    const decision = this.app.decision();
-    const then = outcomes.map(({ chances }) => chances[decision]);
-    const ends = [Math.min(...then), Math.max(...then)].map((chance) => percent(chance, 0));
-    const label = this.app.conclusion.states[decision].label;
-    const ask = { onclick: () => this.app.inputs.focus(input), ariaLabel: `Enter ${input.name}` };
+    const ask = { onclick: () => this.app.inputs.focus(input), ariaLabel: `Enter ${input.label}` };
     return element(
       "li",
       { dataset: { input: input.name, gain } },
-      element(
-        "div",
-        {},
-        element("b", {}, input.name),
-        hint(`could leave ${quoted(label)} ${span(ends)} likely`),
-      ),
+      element("div", {}, element("b", {}, input.label), hint(this.effect(outcomes))),
       element("button", ask, "Enter"),
     );
+  }
+
+  effect(outcomes) {
+    const { numbers, states } = this.app.conclusion;
+    const decision = this.app.decision();
+    const then = outcomes.map(({ chances }) =>
+      numbers ? dot(chances, numbers) : chances[decision],
+    );
+    const ends = [Math.min(...then), Math.max(...then)];
+    if (numbers) return `could make the mean ${span(ends.map(rounded))}`;
+    const chances = span(ends.map((chance) => percent(chance, 0)));
+    return `could leave ${quoted(states[decision].label)} ${chances} likely`;
   }
 }

@@ -26,7 +26,11 @@ class Pad {
       { role: "radiogroup", ariaLabel: "Brush" },
       segments.map(({ label }) => label),
     );
-    fill(byId("pad"), element("div.controls", {}, tools, blank), this.canvas).hidden = false;
+    const { width, height, places } = app.pixels;
+    const unused = places.length < width * height ? " Cream ones are not in the rule file." : "";
+    const legend = hint(`Grey pixels are unknown.${unused}`);
+    fill(byId("pad"), element("div.controls", {}, tools, blank), this.canvas, legend).hidden =
+      false;
   }
 
   refresh() {

@@ -4,6 +4,7 @@ const INK = {
   paper: [255, 255, 255],
   black: [24, 30, 42],
   unknown: [226, 230, 236],
+  unused: [246, 240, 224],
   for: [29, 95, 190],
   against: [222, 104, 26],
 };
@@ -14,6 +15,7 @@ class Pixels {
     Object.assign(this, app.base.image); // height, width, and by input its place and its shades
     this.inputAt = new Map(this.places.map((place, i) => [place, app.base.inputs[i]]));
     this.marks = new WeakMap();
+    byId("pixels-note").hidden = false;
   }
 
   canvas(label) {
@@ -62,7 +64,7 @@ class Pixels {
     const known = (input, strength) =>
       facts.get(input)?.chances && blend(INK.paper, INK.black, strength * darkness(input));
     const unknown = (input) =>
-      input ? blend(INK.unknown, INK.black, 0.3 * darkness(input)) : INK.paper;
+      input ? blend(INK.unknown, INK.black, 0.3 * darkness(input)) : INK.unused;
     this.faint = this.image((input) => known(input, 0.13) ?? INK.paper);
     this.picture = this.image((input) => known(input, 1) ?? unknown(input));
   }

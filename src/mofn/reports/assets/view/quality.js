@@ -1,6 +1,18 @@
 // How good the rules are on the table: the headline figures, and a chart for each question.
 
-const MOST_RULES_MEASURED = 20;
+const MOST_SUBGROUP_FIGURES = 5;
+const MEANINGS = {
+  accuracy: "How often the decision is right.",
+  sensitivity: "How many of the true cases it finds.",
+  specificity: "How many of the other cases it leaves alone.",
+  precision: "How often a case that it picks is a true one.",
+  auc: "How well it ranks cases: 0.5 is guessing, and 1 is perfect.",
+  r2: "The share of the variation that it explains.",
+  mae: "How far off it is, on average.",
+  log_loss: "How surprised it is by the labels: lower is better.",
+  calibration_error: "How far its probabilities are from what happened, on average.",
+  calibration_slope: "Below 1 its probabilities are too sure, and above 1 too timid.",
+};
 
 function showQuality(app) {
   const { table } = app.base;
@@ -18,43 +30,22 @@ function showQuality(app) {
     absent.length &&
       `The table gives nothing for ${listed(absent)}, which the rules read. ` +
         "That counts as unknown in every row.",
-    quality?.isUseless &&
-      "The rules' probabilities are no better than the class frequencies; do not rely on them.",
+    ...(quality?.warnings ?? []),
   ].filter(Boolean);
   fill(byId("quality-note"), `On the table's ${which}.${optimism}`);
-  fill(
-    byId("quality-warnings"),
-    warnings.map((text) => element("p.notice", {}, text)),
-  );
-  fill(byId("figures"), quality ? headlineFigures(quality) : null).hidden = !quality;
-  fill(byId("charts"), quality ? qualityCharts(app, quality) : null, supportChart(app.base));
+  fill(byId("quality-warnings"), warnings.map(notice));
+  fill(byId("figures"), quality?.figures.lines.map(figureTile) ?? null).hidden = !quality;
+  fill(byId("charts"), quality ? qualityCharts(app, quality) : null);
 }
 
-function headlineFigures({ accuracy, hard_accuracy, baseline, auc, calibration_error }) {
-  const tile = (name, value, meaning) =>
-    element(
-      "div",
-      {},
-      element("dt", {}, name),
-      element("dd.figure", {}, value),
-      element("dd.hint", {}, meaning),
-    );
-  return [
-    tile(
-      "Accuracy",
-      percent(accuracy),
-      `Always giving the commonest label: ${percent(baseline.accuracy)}. ` +
-        `As strict logic: ${percent(hard_accuracy)}.`,
-    ),
-    auc === undefined
-      ? null
-      : tile("AUC", auc.toFixed(3), "How well it ranks cases: 0.5 is guessing, and 1 is perfect."),
-    tile(
-      "Calibration error",
-      percent(calibration_error),
-      "How far its probabilities are from what happened, on average.",
-    ),
-  ];
+function figureTile({ name, title, value, interval, baseline }) {
+  return element(
+    "div",
+    { dataset: { figure: name } },
+    element("dt", {}, title[0].toUpperCase() + title.slice(1)),
+    element("dd", {}, element("span.figure", {}, value), interval && ` (${interval})`),
+    element("dd.hint", {}, MEANINGS[name] ?? "", baseline && ` Without rules: ${baseline}.`),
+  );
 }
 
 function captioned(title, caption, content, isWide = false) {
@@ -68,11 +59,41 @@ function captioned(title, caption, content, isWide = false) {
 }
 
 function qualityCharts(app, quality) {
-  const { classes, positive, calibration, roc, auc } = quality;
-  const about = positive === null ? "the decision given" : quoted(classes[positive]);
+  const caption = "The figures of each subgroup, with their 95% intervals.";
+  return [
+    quality.confusion ? classCharts(app, quality) : null,
+    quality.subgroups.length ? captioned("Subgroups", caption, subgroupTable(quality), true) : null,
+  ];
+}
+
+function subgroupTable({ subgroups, figures }) {
+  const shown = figures.lines.slice(0, MOST_SUBGROUP_FIGURES);
+  const cell = (line) => (line ? [line.value, hint(line.interval)] : "–");
+  const lines = subgroups.map(({ name, count, lines: own }) => [
+    name,
+    whole(count),
+    ...shown.map((figure) => cell(own.find((line) => line.name === figure.name))),
+  ]);
+  const headings = ["subgroup", "rows", ...shown.map(({ title }) => title)];
+  return scrolling("Subgroups", tableOf("figures", headings, lines));
+}
+
+function classCharts(app, quality) {
+  const { decision, calibration } = quality;
+  const about = decision ? quoted(decision.words) : "the likeliest outcome";
+  const [, cases, others] = decision?.cutoffs.at(-1) ?? [];
   const click = app.examples ? " Choose an underlined number to see such rows." : "";
   const isWide = classesShown(quality).shown.length > 4;
   return [
+    cases && others
+      ? captioned(
+          "Where to draw the line",
+          "A lower threshold finds more cases, and raises more false alarms. " +
+            "Moving it here changes no decision on this page.",
+          new ThresholdControl(decision).element,
+          true,
+        )
+      : null,
     captioned(
       "Right and wrong",
       `Rows by label and decision.${click}`,
@@ -84,40 +105,10 @@ function qualityCharts(app, quality) {
       `Calibration for ${about}. On the diagonal, they are right.`,
       calibrationChart(calibration),
     ),
-    roc &&
-      captioned(
-        "Found, against false alarms",
-        `The ROC curve for ${about}. Top left is best.`,
-        rocChart(roc, auc),
-      ),
     captioned(
       "Each outcome",
-      "Recall: how many of its rows get it. Precision: how often it is right when given.",
+      "How many of its rows get it, and how often it is right when it is given.",
       classTable(quality),
     ),
   ];
-}
-
-function supportChart(base) {
-  const measured = base.rules.map(({ head }, i) => ({ head, ...base.table.support.rules[i] }));
-  if (!measured.length) return null;
-  const shown = largestFirst(measured, ({ precision }) => precision !== null).slice(
-    0,
-    MOST_RULES_MEASURED,
-  );
-  const lines = shown.map(({ head, support, precision }) => [
-    atomWords(base, head),
-    support,
-    precision,
-  ]);
-  const rest =
-    shown.length < measured.length
-      ? hint("The other rules have these figures on their cards.")
-      : null;
-  const caption =
-    "Support: on how many rows it is met. Precision: how often its outcome is then right.";
-  return captioned("Each rule", caption, [
-    sharesTable(["rule", "support", "precision"], lines),
-    rest,
-  ]);
 }

@@ -10,7 +10,7 @@ class RuleList {
     this.statements = [
       ...rules.map((rule, i) => ({ ...rule, notes: notesOf(rule, table?.support.rules[i]) })),
       ...ruleless.map(({ node }) => ({ kind: "otherwise", head: node, node })),
-      ...constraints,
+      ...constraints.map((constraint) => ({ ...constraint, notes: notesOf(constraint) })),
     ];
     this.cards = new Map(); // by statement, once it has been on view
     this.search = new RuleSearch(app.base);
@@ -27,6 +27,7 @@ class RuleList {
         byId("support-rows"),
         ` Both are measured on ${counted(table.support.rows, "row")} of the table.`,
       );
+    fill(byId("never"), app.base.never.map(notice));
     byId("scores-note").hidden = !gates.some((gate) => gate.confidence && app.base.competes(gate));
   }
 
@@ -66,6 +67,8 @@ class RuleList {
     const found = this.matching();
     const all = this.statements.length;
     fill(byId("found"), found.length < all ? `${whole(found.length)} of ${whole(all)}` : null);
+    const printed = `Only the ${whole(found.length)} of ${whole(all)} that were searched for.`;
+    fill(byId("printed-filter"), found.length < all ? printed : null);
     if (found.length === this.shown?.length && found.every((each, i) => each === this.shown[i])) {
       for (const card of this.cards.values()) if (card.element.isConnected) card.refresh();
       return;
@@ -80,7 +83,10 @@ class RuleList {
 
   matching() {
     const rank = [...this.orders.values()][byId("order").selectedIndex];
-    const isWanted = ({ node }) => !byId("only-met").checked || this.app.logic.truth(node);
+    const { base, logic } = this.app;
+    const isMet = ({ kind, node }) =>
+      kind === "otherwise" ? logic.truth(node) : logic.isMet(base.gateOf.get(node));
+    const isWanted = (statement) => !byId("only-met").checked || isMet(statement);
     const sorted = largestFirst(
       this.statements.filter(isWanted),
       (each) => rank(each) ?? -Infinity,

@@ -1,113 +1,94 @@
 // The scorecards, with the rows that fit the case marked and added up as a person would.
 
 const MOST_ROWS_UNFOLDED = 80;
+const ROWS_ON_A_SHEET = 36; // at full size, on Letter; a longer card is printed smaller
 
 class Scorecards {
   constructor(app) {
     this.app = app;
-    const { scorecards, inputs } = app.base;
-    this.inputNamed = new Map(inputs.map((input) => [input.name, input]));
+    const { scorecards, figures, table, warnings, caveats } = app.base;
     this.cards = scorecards ?? [];
     byId("scorecard").hidden = scorecards?.length === 0;
     byId("scorecard-too-large").hidden = Boolean(scorecards);
-    byId("scorecard-how").hidden = !scorecards;
+    for (const id of ["scorecard-how", "print-card"]) byId(id).hidden = !scorecards;
     byId("subscores-note").hidden = !this.cards.some(({ isSubscore }) => isSubscore);
-    byId("rounding-note").hidden = !this.cards.some(
-      ({ isSubscore, isGraded }) => isSubscore && isGraded,
+    fill(byId("card-warnings"), [...warnings, ...caveats].map(notice));
+    this.figures = element(
+      "div.card-figures",
+      {},
+      figuresTable(figures ?? table?.quality?.figures),
     );
-    const rows = sumOf(
-      this.cards.flatMap(({ items = [] }) => items.map((item) => item.rows.length)),
-    );
+    const items = this.cards.flatMap(({ items }) => items ?? []);
+    const rows = sumOf(items.map((item) => item.rows.length));
     const fold = byId("scorecard-fold");
     fold.open = rows <= MOST_ROWS_UNFOLDED;
     fill(fold.firstElementChild, `Show the scorecard (${whole(rows)} rows)`).hidden = fold.open;
+    fold.style = `--fit: ${Math.min(1, Math.max(0.6, ROWS_ON_A_SHEET / rows))}`;
     fold.ontoggle = () => this.refresh();
   }
 
   refresh() {
     if (!byId("scorecard-fold").open) return;
-    const outcomes = new Map(); // the state of each card's conclusion, by name; null while open
-    const built = this.cards.map((card) => {
-      const { outcome, content } = card.parts
-        ? this.anyOf(card, outcomes)
-        : this.addUp(card, outcomes);
-      outcomes.set(card.name, outcome);
-      const title = element("h3", {}, card.isSubscore ? "Sub-score: " : "", card.name);
-      return element(
+    const built = this.cards.map((card) =>
+      element(
         card.columns?.length > 2 ? "article.card.wide" : "article.card",
         {},
-        title,
-        content,
-      );
-    });
+        element("h3", {}, card.isSubscore ? "Sub-score: " : "", card.name),
+        card.items ? this.addUp(card) : element("p", {}, card.instructions),
+      ),
+    );
     fill(byId("scorecards"), built);
   }
 
-  anyOf({ parts }, outcomes) {
-    const own = parts.map((name) => outcomes.get(name));
-    const outcome = own.includes(1) ? 1 : own.includes(null) ? null : 0;
-    return {
-      outcome,
-      content: element("p", {}, `Yes if it is yes on any of these cards: ${parts.join("; ")}.`),
-    };
-  }
-
-  addUp(card, outcomes) {
-    const fitting = card.items.map(({ name, isSubscore, rows, rowOfState }) => {
-      const state = isSubscore
-        ? outcomes.get(name)
-        : this.app.logic.stateOf(this.inputNamed.get(name));
-      return rows[rowOfState[state]];
+  /** Each total is a range, since an unknown item may fit several rows. */
+  addUp(card) {
+    const { base, logic } = this.app;
+    const fitting = card.items.map(({ node, rows, rowOfState }) => {
+      const allowed = logic.allowed[base.variableOf[node].index];
+      return rising(rowOfState.filter((_, state) => allowed[state])).map((row) => rows[row]);
     });
-    const totals = fitting.includes(undefined)
-      ? null
-      : card.columns.map((_, i) => sumOf(fitting.map(({ points }) => points[i])));
-    const content = [
-      scrolling(`Points for ${card.name}`, pointsTable(card, fitting, totals)),
-      element("div", {}, element("p", {}, scorecardVerdict(card)), totalsStrip(card, totals?.[0])),
+    const totals = card.columns.map((_, i) =>
+      [Math.min, Math.max].map((end) =>
+        sumOf(fitting.map((rows) => end(...rows.map(({ points }) => points[i])))),
+      ),
+    );
+    const isEntered = this.app.known().length > 0;
+    const isKnown = totals.every(([low, high]) => low === high);
+    const open = counted(fitting.filter((rows) => rows.length > 1).length, "item");
+    const foot = footLines(card, isEntered && totals, isKnown);
+    return [
+      scrolling(`Points for ${card.name}`, pointsTable(card, isEntered ? fitting : [], foot)),
+      element(
+        "div",
+        {},
+        element("p", {}, card.instructions),
+        isEntered && !isKnown ? hint(`With ${open} unknown, the total is a range.`) : null,
+        card.isRounded ? hint(this.roundingWords(card)) : null,
+        totalsOf(card, isEntered ? totals[0] : []),
+        card === this.cards.findLast(({ items }) => items) ? this.figures : null,
+      ),
     ];
-    return { outcome: totals && scorecardOutcome(card, totals), content };
+  }
+
+  roundingWords({ node }) {
+    const { base, inference } = this.app;
+    const conclusion = base.variableOf[node];
+    const [answer, probability] = answerWords(conclusion, inference.chances(conclusion));
+    return (
+      "This card takes its sub-scores as certain, so its probabilities are approximate. " +
+      `Allowing for their doubt gives ${quoted(answer)}${probability && `, ${probability}`}.`
+    );
   }
 }
 
-function scoreOfTotal({ slope, threshold }, total) {
-  return slope * (total - threshold + 0.5);
+/** The figures of a score with their intervals, or nothing without one. */
+function figuresTable(figures) {
+  if (!figures?.lines.length) return null;
+  const lines = figures.lines.map(({ title, value, interval }) => [title, value, interval]);
+  return [hint(`${figures.rows}:`), tableOf("figures", ["figure", "value", "95% interval"], lines)];
 }
 
-/** The score of each value of an output, by name. */
-function scorecardScores({ columns, values }, totals) {
-  const scores = new Map(values.map((value) => [value, 0]));
-  columns.forEach((column, i) => scores.set(column.name, scoreOfTotal(column, totals[i])));
-  return scores;
-}
-
-function scorecardOutcome(card, totals) {
-  const { columns, values } = card;
-  const [{ kind, threshold } = {}] = columns;
-  if (!values.length)
-    return Number(kind === "equal" ? totals[0] === threshold : totals[0] >= threshold);
-  return argmax([...scorecardScores(card, totals).values()]);
-}
-
-function scorecardVerdict({ columns, values }) {
-  const [{ name, kind, threshold } = {}] = columns;
-  if (!values.length)
-    return `Yes if the total is ${kind === "equal" ? "exactly" : "at least"} ${threshold}.`;
-  const others = values.filter((value) => !columns.some((column) => column.name === value));
-  if (columns.length === 1 && others.length)
-    return (
-      `The outcome is ${quoted(name)} if the total is at least ${threshold}, ` +
-      `and otherwise ${quoted(others[0])}.`
-    );
-  const zeros = others.length ? `, and 0 for ${listed(others)}` : "";
-  return (
-    `Score = (total − offset) × factor${zeros}. The highest score wins. ` +
-    "Each outcome's probability is exp(its score), divided by the sum of that over all outcomes."
-  );
-}
-
-function pointsTable(card, fitting, totals) {
-  const { items, columns } = card;
+function pointsTable({ items, columns }, fitting, footLines) {
   const numbers = (tag, texts) => texts.map((text) => element(`${tag}.number`, {}, String(text)));
   const headings = columns.length === 1 ? ["points"] : columns.map(({ name }) => name);
   const head = [element("th", {}, "item"), element("th", {}, "answer"), numbers("th", headings)];
@@ -116,11 +97,15 @@ function pointsTable(card, fitting, totals) {
     const lines = item.rows.map((row, place) => {
       const points = row.points.map((point) => (point || columns.length === 1 ? point : "·"));
       const cells = [place ? null : name, element("td", {}, row.answer), numbers("td", points)];
-      return element("tr", { ariaCurrent: row === fitting[i] }, cells);
+      return element(
+        "tr",
+        { ariaCurrent: fitting[i]?.length === 1 && fitting[i][0] === row },
+        cells,
+      );
     });
     return element("tbody", {}, lines);
   });
-  const foot = footLines(card, totals).map(([name, texts]) =>
+  const foot = footLines.map(([name, texts]) =>
     element("tr", {}, element("th", { colSpan: 2, scope: "row" }, name), numbers("td", texts)),
   );
   const parts = [element("thead", {}, element("tr", {}, head)), bodies, element("tfoot", {}, foot)];
@@ -128,35 +113,39 @@ function pointsTable(card, fitting, totals) {
 }
 
 /** The totals, and with several columns the way from them to probabilities. */
-function footLines(card, totals) {
-  const { columns, values } = card;
-  const lines = totals ? [["Total for this case", totals]] : [];
+function footLines({ columns, ruleless }, totals, isKnown) {
+  const lines = [
+    totals ? ["Total for this case", totals.map(span)] : ["Total", columns.map(() => "")],
+  ];
   if (columns.length < 2) return lines;
   lines.push(["Offset", columns.map(({ threshold }) => threshold - 0.5)]);
   lines.push(["Factor", columns.map(({ slope }) => slope)]);
-  if (!totals) return lines;
-  const scores = scorecardScores(card, totals);
-  const chances = softmax([...scores.values()]);
-  lines.push(["Score", columns.map(({ name }) => signed(scores.get(name)))]);
-  lines.push(["Probability", columns.map(({ name }) => percent(chances[values.indexOf(name)]))]);
+  if (!totals || !isKnown) return lines;
+  const scores = columns.map(({ slope, threshold }, i) => slope * (totals[i][0] - threshold + 0.5));
+  const chances = softmax([...scores, ...Array(ruleless).fill(0)]);
+  lines.push(["Score", scores.map(signed)]);
+  lines.push(["Probability", scores.map((_, i) => percent(chances[i]))]);
   return lines;
 }
 
-/** The probability for each total. */
-function totalsStrip({ totals, columns, values, isSampled }, now) {
-  if (!totals.length) return null;
-  const cells = totals.map(([total, probability]) =>
+/** What each total gives: a strip if that is one probability, and otherwise a table. */
+function totalsOf({ byTotal, isSampled }, [low, high] = []) {
+  if (!byTotal) return null;
+  const [[, ...headings], ...lines] = byTotal;
+  const isCurrent = (i) => low <= lines[i][0] && lines[i][0] <= high;
+  const which = isSampled ? "some of the totals" : "each total";
+  if (headings.length > 1) {
+    const table = tableOf("totals", ["total", ...headings], lines, isCurrent);
+    return [hint(`For ${which}:`), scrolling("What each total gives", table)];
+  }
+  const cells = lines.map(([total, text], i) =>
     element(
       "li",
-      { ariaCurrent: total === now, style: `--share: ${probability.toFixed(3)}` },
-      element("b", {}, String(total)),
+      { ariaCurrent: isCurrent(i), style: `--share: ${text.replace(/[^\d.]/g, "") / 100}` },
+      element("b", {}, total),
       " ",
-      percent(probability),
+      text,
     ),
   );
-  const about = values.length ? columns[0].name : "yes";
-  return [
-    hint(`Probability of ${quoted(about)} for ${isSampled ? "some of the totals" : "each total"}:`),
-    element("ul.totals", {}, cells),
-  ];
+  return [hint(`The ${headings[0]}, for ${which}:`), element("ul.totals", {}, cells)];
 }

@@ -24,13 +24,15 @@ class RuleSearch {
   constructor(base) {
     this.base = base;
     this.spellings = base.atoms.map((atom) =>
-      atom ? [atom.key, ...atom.words, ...atom.notation].map(folded) : [],
+      atom
+        ? [atom.key, atom.key.replace("=", " "), ...atom.words, ...atom.notation].map(folded)
+        : [],
     );
   }
 
   /**
    * The statements that match, those for the thing itself first. A search that is the whole of a
-   * comparison, such as `type = 1`, finds just that, and not `type = 10` or `type = 3`.
+   * comparison, such as `type = 1` or `type 1`, finds just that, and not `type = 10` or `type = 3`.
    */
   find(statements, search) {
     const wanted = folded(search);

@@ -1,47 +1,88 @@
-// Why the decision came out so: the facts that settle it, and the rules that they meet or miss.
+// Why the decision came out so: the facts that speak for it and against it, and those that settle it.
 
+const MOST_PULLS = 5; // on each side, before the rest are folded away
 const MOST_FACTS_IN_A_REASON = 12;
 
 class WhyPanel {
   constructor(app) {
     this.app = app;
-    this.reason = new Background(byId("reason"), (found) => this.show(found));
+    this.reason = new Background(byId("reason"), (found) => this.settledBy(found));
   }
 
   refresh() {
-    const { base, facts, conclusion, logic } = this.app;
+    const { base, facts, conclusion } = this.app;
     if (!this.app.known().length) {
       this.reason.finish(hint("Enter what you know of a case, and the reasons appear here."));
-      return fill(byId("steps"));
+      return fill(byId("pulls"));
     }
     const decision = this.app.decision();
     this.reason.run(sufficientFacts(base, facts, conclusion, decision));
-    const own = conclusion.gates[conclusion.isOutput ? decision : 0];
-    const rival = logic.strongestRival(own);
-    const lead = base.isRuleless(own)
-      ? "It is what remains when this rule is not met:"
-      : "Its strongest rival:";
-    const ownSteps = base.isRuleless(own) ? null : stepsOf(this.app, own);
-    fill(byId("steps"), ownSteps, rival ? [hint(lead), stepsOf(this.app, rival)] : null);
+    const { isOrdered, states } = conclusion;
+    const chances = this.app.inference.chances(conclusion);
+    const sides = isOrdered ? [1, 0] : [decision, argmax(chances.with(decision, -1))];
+    const pulls = pullsOf(base, facts, conclusion, sides);
+    const [own, rival] = sides.map((state) => quoted(states[state].label));
+    const over = states.length > 2 ? `, over ${rival}` : "";
+    const titles = isOrdered ? ["Raises it", "Lowers it"] : [`For ${own}${over}`, "Against"];
+    fill(
+      byId("pulls"),
+      titles.map((title, i) =>
+        this.side(
+          title,
+          pulls.filter(({ pull }) => (i ? -pull : pull) > 0),
+          pulls,
+        ),
+      ),
+    );
   }
 
-  show({ inputs, isComplete }) {
+  side(title, own, [strongest]) {
+    if (!own.length) return null;
+    const lines = own.map((each) => this.line(each, strongest));
+    return element(
+      own[0].pull > 0 ? "div.for" : "div.against",
+      {},
+      element("h4", {}, title),
+      firstFew(lines, MOST_PULLS, (some) => element("ul.pulls", {}, some)),
+    );
+  }
+
+  line({ input, pull }, strongest) {
+    const words = factWords(input, this.app.facts.get(input));
+    return element(
+      "li",
+      { dataset: { input: input.name, pull } },
+      element("span", {}, words, " ", element("span.hint", {}, this.points(input))),
+      bar(Math.abs(pull / strongest.pull)),
+    );
+  }
+
+  /** What the input scores on the conclusion's card, if that has one column. */
+  points(input) {
+    const { base, facts, conclusion } = this.app;
+    const card = base.scorecards?.find(({ node }) => base.variableOf[node] === conclusion);
+    const item = card?.items?.find(({ node }) => base.variableOf[node] === input);
+    if (!item || card.columns.length > 1) return "";
+    const points = item.rowOfState.map((row) => item.rows[row].points[0]);
+    const [own, mean] = [facts.get(input).chances, input.prior].map((p) => dot(p, points));
+    const average = input.hasPrior ? `, average ${mean.toFixed(1)}` : "";
+    return `(${counted(Number(own.toFixed(1)), "point")}${average})`;
+  }
+
+  settledBy({ inputs, isComplete }) {
     if (!inputs) return element("p", {}, this.unsettled(isComplete));
-    if (!inputs.length) return element("p", {}, "As strict logic, the rules alone settle it.");
-    const these = inputs.length > 1 ? "these facts alone settle" : "this fact alone settles";
-    const shown = inputs.slice(0, MOST_FACTS_IN_A_REASON);
-    const rest = inputs.length - shown.length;
-    const chips = shown.map((input) =>
+    if (!inputs.length) return element("p", {}, "No facts could give another decision.");
+    const these = inputs.length > 1 ? "These facts alone settle" : "This fact alone settles";
+    const chips = inputs.map((input) =>
       element(
         "li",
         { dataset: { input: input.name } },
-        `${input.name}: `,
-        element("b", {}, valueWords(input, this.app.facts.get(input))),
+        factWords(input, this.app.facts.get(input)),
       ),
     );
     return [
-      element("p", {}, `As strict logic, ${these} it:`),
-      element("ul.chips", {}, chips, rest ? element("li", {}, `and ${whole(rest)} more`) : null),
+      element("p", {}, `${these} it, as strict logic:`),
+      firstFew(chips, MOST_FACTS_IN_A_REASON, (some) => element("ul.chips", {}, some)),
       isComplete ? null : hint("Fewer may be enough: mofn why searches further than this page."),
     ];
   }
@@ -52,12 +93,11 @@ class WhyPanel {
     if (strict !== null) {
       const label = (state) => quoted(conclusion.states[state].label);
       return (
-        `A close call. As strict logic the rules give ${label(strict)}, as below. ` +
-        `Allowing for how narrowly they are met or missed ` +
-        `makes ${label(this.app.decision())} likelier.`
+        `A close call. As strict logic the rules give ${label(strict)}. Allowing for how ` +
+        `narrowly they are met or missed gives ${label(this.app.decision())}.`
       );
     }
-    if (isComplete) return "It is the likeliest outcome, but the facts do not settle it yet.";
-    return "It is the likeliest outcome. This page cannot tell if that is settled; mofn why can.";
+    if (isComplete) return "It is not settled: the unknown facts could still change it.";
+    return "This page cannot tell whether the unknown facts could still change it; mofn why can.";
   }
 }

@@ -36,10 +36,26 @@ function listed(names, most = 8) {
   return new Intl.ListFormat("en-GB").format([...names.slice(0, most), ...rest]);
 }
 
-/** What is known of an input: `52`, `yes`, `70% likely`. */
+/** What is known of an input: `52 kg`, `yes`, `70% yes`. */
 function valueWords(input, { state, number, chances }) {
-  if (state !== undefined) return number === undefined ? input.states[state].label : String(number);
-  return input.kind === "YesNo" ? `${percent(chances[1], 0)} likely` : "partly known";
+  if (number !== undefined) return withUnit(number, input);
+  if (state !== undefined) return input.states[state].label;
+  if (!chances) return "unknown";
+  return input.kind === "YesNo" ? `${percent(chances[1], 0)} yes` : "partly known";
+}
+
+function withUnit(number, { unit }) {
+  return unit ? `${number} ${unit}` : String(number);
+}
+
+/** `income: 52`, with the value in bold. */
+function factWords(input, fact) {
+  return [`${input.label}: `, element("b", {}, valueWords(input, fact))];
+}
+
+/** Whole numbers as they are, and others to three digits. */
+function rounded(number) {
+  return Math.abs(number) >= 100 ? whole(Math.round(number)) : signed(number);
 }
 
 /** An atom, or if not `positive` its negation: `age is below 45`. */
@@ -47,9 +63,10 @@ function atomWords(base, node, positive = true) {
   return base.atoms[node].words[positive ? 0 : 1];
 }
 
-/** A member of a rule: an atom, or a nested formula whose own members are to follow. */
+/** A member of a rule: one that has words of its own, or else one whose members are to follow. */
 function memberWords(base, node, positive) {
-  if (base.atoms[node]) return atomWords(base, node, positive);
+  const words = base.atoms[node]?.words ?? base.gateOf.get(node).words;
+  if (words) return words[positive ? 0 : 1];
   return `${positive ? "" : "not: "}${bodyWords(base, base.gateOf.get(node))}`;
 }
 
@@ -59,21 +76,21 @@ function bodyWords(base, gate) {
   const weights = members.map(({ weight }) => weight);
   const total = sumOf(weights);
   const hold = needs === 1 ? "holds" : "hold";
-  const extent = gate.kind === "equal" ? "exactly" : "at least";
-  if (gate.kind !== "equal" && needs > 0 && needs <= total) {
+  if (needs > 0 && needs <= total) {
     if (members.length === 1) return "this holds";
     if (needs > total - weights.at(-1)) return "all of these hold";
     if (needs <= weights.at(-1)) return "any of these holds";
   }
-  if (total === members.length) return `${extent} ${needs} of these ${hold}`;
-  return `these add up to ${extent} ${needs}`;
+  if (total === members.length) return `at least ${needs} of these ${hold}`;
+  return `these add up to at least ${needs}`;
 }
 
 /** Where a gate stands, read hard: `count 1, needs 2`, or against rivals `count 3, score 1.5`. */
 function tallyWords(base, logic, gate) {
-  const { needs } = base.bodyOf(gate);
-  const count = `count ${span(logic.ranges.get(gate).map((excess) => excess + needs))}`;
-  if (!base.competes(gate))
-    return `${count}, needs ${gate.kind === "equal" ? "exactly " : ""}${needs}`;
-  return `${count}, score ${span(logic.scores(gate).map(signed))}`;
+  const variable = base.variableOf[gate.node];
+  const count = `count ${span(logic.ranges.get(gate).map((excess) => excess + gate.needs))}`;
+  if (variable.isOrdered) return count;
+  const score = base.competes(gate) ? `; score ${span(logic.scores(gate).map(signed))}` : "";
+  const moved = variable.thresholds.length ? ". The threshold decides: see the scorecard" : "";
+  return `${count}, needs ${gate.needs}${score}${moved}`;
 }

@@ -1,0 +1,167 @@
+"""The parts of a base in plain words, for English, the scorecard and the page.
+
+`show` writes out the user's own text: as it is, or escaped for Markdown.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from mofn.grammar.export.text import readable
+from mofn.kb.base import KnowledgeBase
+from mofn.kb.figures import caveats, is_stale
+from mofn.kb.formula import FALSE, TRUE, Connective, Formula, Literal, Threshold
+from mofn.kb.score import TITLES, Score, figure_text
+from mofn.kb.statements import Decide, Rule
+from mofn.kb.variables import OTHER, Output, Variable
+
+_RELATIONS = {  # negated, and as written
+    "=": ("is not", "is"),
+    ">=": ("is below", "is at least"),
+    ">": ("is at most", "is above"),
+}
+_JOINTS = {"&": " and ", "|": " or ", "->": " implies ", "<->": " exactly when "}
+_SHORT = 4  # members on one line
+_SHARES = ("sensitivity", "specificity", "precision", "accuracy")
+_FIGURES = (*_SHARES, "auc", "r2", "mae", "log_loss", "calibration_error", "calibration_slope")
+_STALE = "The rules were edited after the figures in their file were measured."
+
+
+class Figure(NamedTuple):
+    """One of a score's figures, as text. What was not measured is empty."""
+
+    name: str
+    title: str
+    value: str
+    interval: str
+    baseline: str
+
+
+class Words:
+    def __init__(self, kb: KnowledgeBase, show: Callable[[str], str] = readable) -> None:
+        self.kb, self.show = kb, show
+
+    def name(self, name: str) -> str:
+        """The label of an input or an output, or else the name itself."""
+        variable = self.kb.variables.get(name)
+        return self.show((variable and variable.attributes.label) or name)
+
+    def value(self, variable: Variable, value: str) -> str:
+        """A value or a cut, with its unit."""
+        if value == OTHER and not isinstance(variable, Output):
+            return "anything else"
+        text = value if hasattr(variable, "cuts") else self.show(value)
+        return f"{text} {self.show(unit)}" if (unit := variable.attributes.unit) else text
+
+    def literal(self, literal: Literal) -> str:
+        """Such as `age is below 45`."""
+        key, positive = literal
+        variable = self.kb.variable_of(key)
+        if variable is None or variable.name == key:
+            return ("" if positive else "not ") + self.name(key)
+        name, (sign, value) = self.name(variable.name), variable.split(key)
+        if key == variable.missing_atom:
+            return f"{name} {_RELATIONS['='][positive]} missing"
+        or_missing = " or missing" * (variable.has_missing and sign != "=" and not positive)
+        return f"{name} {_RELATIONS[sign][positive]} {self.value(variable, value)}{or_missing}"
+
+    def formula(self, formula: Formula, *, nested: bool = False) -> str:
+        """A formula on one line, such as `safety is high and (doors is 2 or 3)`."""
+        if isinstance(formula, Literal):
+            text = self.literal(formula)
+            return f"({text})" if nested and text.endswith(" or missing") else text
+        if formula in (TRUE, FALSE):
+            return "always" if formula == TRUE else "never"
+        parts = [self.formula(member, nested=True) for member in formula.members]
+        if isinstance(formula, Threshold):
+            counted = (part + times(w) for part, w in zip(parts, formula.weights, strict=True))
+            text = f"at least {formula.m} of: {'; '.join(counted) or 'nothing'}"
+        elif formula.operator == "~":
+            return f"not {parts[0]}"
+        else:
+            if self._is_a_run(formula.members):  # say the name once
+                lead = self.name(self.kb.variable_of(formula.members[0].atom).name)  # type: ignore[union-attr]
+                parts[1:] = (part.replace(f"{lead} is ", "", 1) for part in parts[1:])
+            text = _JOINTS[formula.operator].join(parts)
+        return f"({text})" if nested else text
+
+    def is_short(self, formula: Formula) -> bool:
+        """Whether it is a conjunction or a disjunction that reads well on one line."""
+        if not isinstance(formula, Connective) or formula.operator not in ("&", "|"):
+            return False
+        flat = (isinstance(m, Literal) or self._is_a_run(m.members) for m in formula.members)
+        return self._is_a_run(formula.members) or (all(flat) and len(formula.members) <= _SHORT)
+
+    def grades(self, rule: Rule) -> str:
+        """Which counts give which value of an ordered output."""
+        output = self.kb.variables[rule.key]
+        assert isinstance(output, Output)
+        steps = (f"{self.value(output, value)} from {m}" for value, m in rule.steps.items())
+        return f"{self.value(output, output.values[0])} below {rule.m}, {', '.join(steps)}"
+
+    def decision(self, decision: Decide) -> str:
+        what, share = self.literal(Literal(decision.key)), f"{100 * decision.threshold:.10g}%"
+        return f'The decision is "{what}" from a probability of {share} up.'
+
+    def readings(self, variable: Variable) -> Iterator[str]:
+        """What an input's declaration says about its cells."""
+        own = variable.attributes
+        if own.range:
+            yield f"valid {own.range}"
+        if own.missing:
+            yield f"{' or '.join(map(self.show, own.missing))} stands for a blank"
+        if own.blank:
+            yield "a blank is a no"
+        if own.fixed:
+            yield "it cannot be changed"
+
+    def remarks(self) -> list[str]:
+        """What a format that has only atoms and rules must add in its comments."""
+        lines = [*caveats(self.kb.rules), *map(self.decision, self.kb.decisions)]
+        for name, variable in self.kb.variables.items():
+            label, unit = variable.attributes.label, variable.attributes.unit
+            said = [label and self.show(label), unit and f"in {self.show(unit)}"]
+            if said := [*filter(None, said), *self.readings(variable)]:
+                lines.append(f"About {self.show(name)}: {'; '.join(map(str, said))}.")
+        return lines
+
+    def warnings(self) -> list[str]:
+        """The reasons to doubt the recorded figures, or the rules."""
+        recorded = self.kb.figures.warnings if self.kb.figures else []
+        return [_STALE] * is_stale(self.kb.statements) + list(map(self.show, recorded))
+
+    def measured_on(self, score: Score) -> str:
+        """Which rows a score's figures are from, and which decision they are about."""
+        rows = f"On the {score.labelled:,} {self.show(score.measured_on or 'rows of the table')}"
+        is_known = score.positive and score.positive in self.kb
+        return f'{rows}, for "{self.literal(Literal(str(score.positive)))}"' if is_known else rows
+
+    def _is_a_run(self, members: Sequence[Formula]) -> bool:
+        """Whether these are all literals that compare one variable."""
+        owners = {self.kb.variable_of(m.atom) if isinstance(m, Literal) else None for m in members}
+        return len(owners) == 1 and None not in owners
+
+
+def times(weight: int) -> str:
+    return {1: "", 2: " (counts twice)"}.get(weight, f" (counts {weight} times)")
+
+
+def figures_in(score: Score) -> list[Figure]:
+    """The figures that matter to someone who is to rely on the rules."""
+
+    def text(name: str, number: float | None) -> str:
+        return "" if number is None else f"{number:.1%}" if name in _SHARES else figure_text(number)
+
+    return [
+        Figure(
+            name,
+            TITLES[name],
+            text(name, getattr(score, name)),
+            " to ".join(text(name, end) for end in score.intervals.get(name, ())),
+            text(
+                name,
+                getattr(score.baseline, name, None) if name in ("accuracy", "log_loss") else None,
+            ),
+        )
+        for name in _FIGURES
+        if getattr(score, name) is not None
+    ]
