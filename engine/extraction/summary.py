@@ -13,6 +13,7 @@ import numpy as np
 
 from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.names import columns_named, output_names
+from mofn.engine.extraction.options import FitOptions
 from mofn.engine.fitting.selection import Size
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.fidelity import Agreement, agreement_with
@@ -50,14 +51,15 @@ class Fidelity(NamedTuple):
     rows: int
     made_up: bool
     intervals: Mapping[str, tuple[float, float]] = {}
+    which: str = "rows that the fit never saw"
 
     @classmethod
     def of(
-        cls, agreement: Agreement, weights: Floats, groups: Indices | None = None, *, made_up: bool
+        cls, agreement: Agreement, weights: Floats, groups: Indices | None, which: str
     ) -> Fidelity:
         found = as_fields(agreement.estimates(Sampling(weights, groups)))
         figures = found.get("fidelity"), found.get("hard_fidelity")
-        return cls(*figures, len(weights), made_up, found["intervals"])
+        return cls(*figures, len(weights), False, found["intervals"], which)
 
 
 class OwnAccuracy(NamedTuple):
@@ -162,17 +164,15 @@ class FitReport:
         return KnowledgeBase(with_summary(lines, kb.statements, figures))
 
     def _figures(self, kb: KnowledgeBase) -> Score | None:
-        if self.evaluation:
-            return self.evaluation.figures
-        if self.fidelity:
-            found, which = self.fidelity, "rows that the fit never saw"
-        elif self.units and self.units.fidelity:
-            found, which = self.units.fidelity, self.units.which
-        else:
-            return None
-        figures = Score(found.rows, 0, kb.literal_count, intervals=dict(found.intervals))
-        which = f"made-up {which}" if found.made_up else which
-        return replace(figures, fidelity=found.graded, hard_fidelity=found.hard, measured_on=which)
+        figures = self.evaluation.figures if self.evaluation else None
+        if (found := self.fidelity or (self.units and self.units.fidelity)) is None:
+            return figures
+        which = f"made-up {found.which}" if found.made_up else found.which
+        figures = figures or Score(found.rows, 0, kb.literal_count, measured_on=which)
+        intervals = figures.intervals | dict(found.intervals)
+        return replace(
+            figures, fidelity=found.graded, hard_fidelity=found.hard, intervals=intervals
+        )
 
     def _cautions(self) -> Iterator[str]:
         for column, predicts in self.leaks:
@@ -221,10 +221,10 @@ def size_of(kb: KnowledgeBase) -> str:
     return f"{counted(len(kb), 'rule')}, {counted(kb.literal_count, 'literal')}"
 
 
-def directions(kb: KnowledgeBase, increasing: object, decreasing: object) -> tuple[str, ...]:
+def directions(kb: KnowledgeBase, options: FitOptions) -> tuple[str, ...]:
     """The sentences that record monotonic constraints."""
     names, said = [variable.name for variable in kb.input_variables], []
-    for verb, columns in (("raise", increasing), ("lower", decreasing)):
+    for verb, columns in (("raise", options.increasing), ("lower", options.decreasing)):
         if own := columns_named(names, () if columns is None else columns):
             ends = [Conclusion(kb, name) for name in output_names(kb)]
             what = (
@@ -252,7 +252,7 @@ def unit_agreement(
         conclusion, rows = Conclusion.like(kb, network.output), as_rows(kb, network, inputs)
         best = network.forward(impute_mean(inputs))[-1].argmax(axis=1)
         theirs = {conclusion.name: conclusion.coded(network.class_names, "classes")[best]}
-        answers = Fidelity.of(agreement_with(kb, rows, theirs), np.ones(len(inputs)), made_up=False)
+        answers = Fidelity.of(agreement_with(kb, rows, theirs), np.ones(len(inputs)), None, which)
     return UnitAgreement(layers, answers, len(inputs), which)
 
 

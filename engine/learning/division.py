@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ import pandas as pd
 from mofn.engine.data.labelled import Labelled
 from mofn.engine.data.rows import Rows
 from mofn.engine.data.splits import Parts, Splitter, patterns, repeat_by_chance
-from mofn.engine.measures.thresholds import check_decision
+from mofn.engine.measures.quality import Results
+from mofn.engine.measures.thresholds import check_decision, threshold_for
 from mofn.engine.numeric import Indices
 from mofn.kb.errors import MofnError, check_whole, quoted
 
@@ -19,6 +22,7 @@ HOLDOUT = 0.2
 FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they would tell
 _FOLDS = 5  # for a sensitivity, which needs rows that the rules were not fitted to
 _FEW_COPIES = 0.01  # of the rows; they cannot move a figure
+_CHOSEN_HERE = "The threshold was chosen on these rows, to reach the sensitivity {:g}."
 _KEPT = {
     "groups": "Rows with the same {} were kept on one side.",
     "id": "{} repeats, so its rows were kept on one side, as by --groups. --ignore undoes that.",
@@ -35,6 +39,7 @@ class Plan:
     folds: int | None = None
     threshold: float | None = None
     sensitivity: float | None = None
+    usual: float = HOLDOUT  # the share to set aside unless the user says otherwise
 
     def __post_init__(self) -> None:
         share = 0 if self.holdout is None else self.holdout
@@ -50,12 +55,20 @@ class Plan:
     def decides(self) -> bool:
         return bool(self.threshold or self.sensitivity)
 
+    def threshold_on(self, results: Callable[[float], Results]) -> float:
+        """The threshold that was asked for, given what deciding at any one gives on unseen rows."""
+        if self.sensitivity is None:
+            return cast("float", self.threshold)
+        found = results(0.5)
+        return threshold_for(*found.outcomes, found.weights, self.sensitivity)
+
     def divide(self, given: Labelled, labels: Indices, inputs: pd.DataFrame, seed: int) -> Division:
         """Divide rows of which the rules can see these `inputs`."""
         splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
         share, folds = self._sizes(count if splitter.times is None else FEWEST_ROWS)
         named = given.named if share or folds else {}
         remarks = [_KEPT[n].format(quoted(named[n].name or n)) for n in _KEPT if n in named]
+        remarks += [_CHOSEN_HERE.format(self.sensitivity)] if self.sensitivity else []
         order = np.arange(len(labels))
         if (share or folds) and splitter.units is None and inputs.shape[1]:
             distinct = int((copies := patterns(inputs)).max()) + 1
@@ -87,7 +100,7 @@ class Plan:
         """The share to set aside, and the number of folds."""
         if self.validation is not None or self.folds:
             return 0, self.folds or 0
-        share = HOLDOUT * (rows >= FEWEST_ROWS) if self.holdout is None else float(self.holdout)
+        share = self.usual * (rows >= FEWEST_ROWS) if self.holdout is None else float(self.holdout)
         return share, _FOLDS if self.sensitivity and not share else 0
 
 

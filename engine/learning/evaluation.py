@@ -24,7 +24,6 @@ from mofn.engine.learning.task import Task
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.intervals import Sampling, as_fields
 from mofn.engine.measures.quality import Results
-from mofn.engine.measures.thresholds import threshold_for
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
@@ -37,7 +36,6 @@ from mofn.kb.variables import Number
 _FEWEST_ROWS = 50
 _ERRORS_LEFT = 0.08  # of those of always answering with the commonest class
 _CORRELATION = 0.95
-_CHOSEN_HERE = "The threshold was chosen on these rows, to reach the sensitivity {:g}."
 
 
 class Fitted(NamedTuple):
@@ -87,12 +85,11 @@ def evaluate(
     def deciding(own: Fitted, threshold: float) -> Fitted:
         return own._replace(kb=own.conclusion.deciding(atom, threshold))
 
-    threshold, remarks = plan.threshold, division.remarks
-    if plan.sensitivity:
-        found = Results.pooled([deciding(own, 0.5).results(rows, gaps) for own, rows in trials])
-        threshold = threshold_for(*found.outcomes, found.weights, plan.sensitivity)
-        remarks += (_CHOSEN_HERE.format(plan.sensitivity),)
-    if threshold:
+    def results_at(threshold: float) -> Results:
+        return Results.pooled([deciding(own, threshold).results(x, gaps) for own, x in trials])
+
+    if plan.decides:
+        threshold = plan.threshold_on(results_at)
         fitted = deciding(fitted, threshold)
         trials = [(deciding(own, threshold), rows) for own, rows in trials]
     results = Results.pooled([own.results(rows, gaps) for own, rows in trials])
@@ -104,7 +101,9 @@ def evaluate(
     never = _never_given(fitted, division, [] if with_folds else results.answers, gaps)
     reads = Counter(name for own, _ in with_folds if own.network for name in _inputs_read(own.kb))
     weighted, counts = bool(np.ptp(results.weights)), dict(reads.most_common())
-    return fitted.kb, Evaluation(scores, division.has_unseen, weighted, never, counts, remarks)
+    return fitted.kb, Evaluation(
+        scores, division.has_unseen, weighted, never, counts, division.remarks
+    )
 
 
 def evaluate_network(examples: Examples, network: Network) -> Evaluation:

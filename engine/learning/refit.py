@@ -74,9 +74,8 @@ def refit_base(
     labels = labels.conclusion.labels(given.label_column)
     conclusion, codes = labels.conclusion, np.where(given.weights > 0, labels.codes, -1)
     task = Task(conclusion.output, codes, None if labels.are_values else labels.numbers)
-    is_timed = time is not None and plan["validation"] is None and not plan["folds"]
     seen = input_columns(kb, given.rows)
-    division = Plan(HOLDOUT * is_timed, **plan).divide(given, codes, seen, seed)
+    division = Plan(usual=0 if time is None else HOLDOUT, **plan).divide(given, codes, seen, seed)
 
     def fit(training: Indices) -> Fitted:
         rng = np.random.default_rng(seed)
