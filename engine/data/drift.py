@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 
 from mofn.engine.data.encoder import Encoder
+from mofn.engine.data.labelled import take_rows
 from mofn.engine.data.names import derived_names, variable_name
 from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix
 from mofn.engine.numeric import Floats
@@ -20,24 +21,26 @@ _GROSS = 1.0  # four times what lenders call a major shift
 
 
 def drift(
-    kb: KnowledgeBase, rows: Rows, weights: Floats | None, gaps: Gaps, most: int = MOST_ROWS
+    kb: KnowledgeBase, rows: Rows, weights: Floats, gaps: Gaps, most: int = MOST_ROWS
 ) -> dict[str, float]:
     """The population stability index of each input that has priors, on up to `most` of the rows.
 
     It is a warning too where it is gross, beyond chance, and the rules read the input.
     """
-    table = as_table(rows)
-    count = len(whole := np.asarray(rows) if table is None else table)
+    count = len(weights)
     which = np.random.default_rng(0).choice(count, min(count, most), replace=False)
-    encoder, own = Encoder(kb.input_variables), np.ones(count) if weights is None else weights
+    encoder = Encoder(kb.input_variables)
     with warnings.catch_warnings(action="ignore", category=MofnWarning):  # inference gives them
-        some, others = whole.take(which, axis=0), derived_names(kb)
+        some, others = take_rows(rows, which), derived_names(kb)
         atoms = atom_matrix(encoder.variables, some, Counter(), others=others, gaps=gaps)
     read = {variable_name(kb, atom) for rule in kb.rules for atom in rule.atoms}
     found, gross = {}, []
     for variable, states in zip(encoder.variables, encoder.read(atoms).T, strict=True):
         prior = kb.prior(variable)
-        seen, known = np.bincount(states + 1, own[which], len(prior) + 1)[1:], (states >= 0).sum()
+        seen, known = (
+            np.bincount(states + 1, weights[which], len(prior) + 1)[1:],
+            (states >= 0).sum(),
+        )
         if variable.name in kb.inputs_without_prior or not seen.any():
             continue
         now, then = (np.maximum(shares, 0.5 / known) for shares in (seen / seen.sum(), prior))
@@ -59,4 +62,4 @@ def warn_of_drift(kb: KnowledgeBase, rows: Rows, gaps: Gaps = "auto") -> None:
     shape = np.shape(rows if (table := as_table(rows)) is None else table)
     has_priors = len(kb.inputs_without_prior) < len(kb.input_variables)
     if has_priors and len(shape) == 2 and shape[0] >= _ROWS_TO_WARN.start:
-        drift(kb, rows, None, gaps, _ROWS_TO_WARN.stop)
+        drift(kb, rows, np.ones(shape[0]), gaps, _ROWS_TO_WARN.stop)

@@ -51,10 +51,9 @@ class Labelled:
         return self.labels.iloc[:, 0]
 
     def take(self, which: Indices) -> Labelled:
-        table, labels = as_table(self.rows), self.labels
         return Labelled(
-            np.asarray(self.rows)[which] if table is None else table.iloc[which],
-            labels if labels is None else labels.iloc[which],
+            take_rows(self.rows, which),
+            None if self.labels is None else self.labels.iloc[which],
             self.weights[which],
             self.splitter.take(which),
             self.named,
@@ -81,7 +80,10 @@ class Labelled:
         weights, table, units = self.weights, as_table(self.rows), self.splitter.units
         if weights.max(initial=0) <= 1 or (weights % 1).any() or self.labels is None:
             return None
-        table = pd.DataFrame(np.asarray(self.rows)) if table is None else table
+        if table is None:
+            table = pd.DataFrame(
+                take_rows(self.rows, np.arange(len(weights))).reshape(len(weights), -1)
+            )
         labels = patterns(self.labels)
         lines = pd.DataFrame({"row": patterns(table), "label": labels, "unit": units})
         if lines.duplicated().any() or not repeat_by_chance(table, labels):
@@ -147,6 +149,13 @@ def labelled_rows(
         time_ranks(named["time"]) if "time" in named else None,
     )
     return Labelled(columns.rest(), labels, weights, splitter, named)
+
+
+def take_rows(rows: Any, which: Indices) -> Any:
+    """Some rows of a table, or of a dense or sparse array."""
+    if (table := as_table(rows)) is not None:
+        return table.iloc[which]
+    return rows.tocsr()[which].toarray() if hasattr(rows, "tocsr") else np.asanyarray(rows)[which]
 
 
 def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:

@@ -36,13 +36,16 @@ class _Trial(NamedTuple):
     given: Labelled
     rows: Indices
 
+    def cases(self, rows: Indices) -> Labelled:
+        return replace(self.given, rows=self.model.rows).take(rows)
+
     def agreement(self) -> Agreement:
         theirs = {name: x[self.rows] for name, x in model_answers(self.kb, self.model).items()}
         return agreement_with(self.kb, self.model.own.take(self.rows), theirs)
 
     def results(self) -> Results:
         """Against the labels or, without any, against the model's answers."""
-        conclusion, given = Conclusion.like(self.kb, None), self.given.take(self.rows)
+        conclusion, given = Conclusion.like(self.kb, None), self.cases(self.rows)
         if given.labels is None:
             theirs = model_answers(self.kb, self.model)[conclusion.name]
             labels = Labels(conclusion, theirs[self.rows])
@@ -125,7 +128,7 @@ def follow(
         )
     parts = zip(*(trial.agreement() for trial in trials), strict=True)
     agreement = Agreement(*(None if own[0] is None else np.concatenate(own) for own in parts))  # type: ignore[arg-type]
-    unseen = trials[0].given.take(np.concatenate([trial.rows for trial in trials]))
+    unseen = trials[0].cases(np.concatenate([trial.rows for trial in trials]))
     which = "rows that the fit never saw" if len(division.aside) else division.measured_on
     fidelity = Fidelity.of(agreement, unseen.weights, unseen.splitter.groups, which)
     return kb, replace(report, fidelity=fidelity, remarks=report.remarks + division.remarks)

@@ -168,7 +168,8 @@ def _auc(chances: Floats, is_label: Flags, sampling: Sampling) -> Estimate | Non
         area, influence = area + mean, influence + shares * (wins - mean)
     area, margin = min(area / len(mixed), 1), sampling.margin(influence / len(mixed))
     if area * (1 - area) < 1e-12:
-        return wilson(area, min(map(sampling.count, is_label.T[mixed])))
+        counts = np.array(list(map(sampling.count, is_label.T[mixed])))  # all ranked alike
+        return wilson(area, max(counts.min(), (len(counts) - 1) ** 2 / (1 / counts).sum()))
     return wilson(area, area * (1 - area), margin)
 
 

@@ -5,7 +5,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import metrics
 
 import mofn
@@ -158,3 +158,12 @@ def test_the_command_states_the_guarantee_and_its_assumption(table, run, tmp_pat
     assert run(*command, "--agreement", 0.8, "--json").json["coverage"] == found.coverage > 0
     assert "the fit never saw them" in run(*command, "--agreement", 0.8).out
     assert "That takes 299" in run(*command).out
+
+
+def test_a_sparse_matrix_is_scored_as_its_array():
+    kb = mofn.loads("input a: 0.5, b: 0.5\n2: y <-> a & b")
+    rows = np.random.default_rng(0).integers(0, 2, (200, 2))
+    options = {"target": rows[:, 0], "sample_weight": rows[:, 1] + 1}
+    dense, thin = (mofn.score(kb, own, **options) for own in (rows, sparse.coo_matrix(rows)))
+    assert (thin.log_loss, thin.drift) == (dense.log_loss, dense.drift)
+    assert mofn.infer_table(kb, sparse.csr_matrix(rows)).equals(mofn.infer_table(kb, rows))
