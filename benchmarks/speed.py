@@ -139,6 +139,22 @@ def one_query() -> Iterator[tuple[str, str, float, float]]:
         yield f"one `infer` on flu.rules, `{method}`", peer, ours, best_time(work, 20)
 
 
+def one_row(data: Path) -> tuple[str, str, float, float]:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    table = pd.read_csv(data / "real" / "adult" / "train.csv", na_values="?")
+    kb, inputs = mofn.learn(table, "income"), table.drop(columns="income")
+    codes = inputs.apply(lambda cells: cells if cells.dtype.kind in "if" else cells.factorize()[0])
+    peer = HistGradientBoostingClassifier(random_state=0).fit(codes.to_numpy(), table["income"])
+    row, numbers = inputs.iloc[0].to_dict(), codes.to_numpy()[:1]
+    return (
+        "one `infer` on a complete row of adult",
+        "`HistGradientBoostingClassifier.predict_proba`, on an array",
+        best_time(lambda: mofn.infer(kb, row), 200),
+        best_time(lambda: peer.predict_proba(numbers), 200),
+    )
+
+
 def growth(images: np.ndarray) -> Iterator[list[str]]:
     """Loading a base and scoring rows, at ten times the size."""
 
@@ -163,7 +179,7 @@ def main() -> None:
     data = argument_parser(__doc__).parse_args().data
     images = np.load(data / "mnist.npz")["X"][:60_000] > 127
     results = [complete_rows(images), fractional_rows(), *half_hidden(data)]
-    results += [loading(), start_up(), *one_query()]
+    results += [loading(), start_up(), *one_query(), one_row(data)]
     print_table(
         ["work", "yardstick", "mofn (ms)", "yardstick (ms)", "mofn / yardstick"],
         (

@@ -1,4 +1,4 @@
-"""`mofn infer --rows` on long files of the adult data: its time and peak memory beside pandas'.
+"""`infer --rows` and `decide` on long files of the adult data: time and memory beside pandas'.
 
 Each figure is that of a whole process, the best of three. pandas only reads the file, into memory.
 """
@@ -39,14 +39,15 @@ def usage(*arguments: object) -> tuple[float, float]:
 def runs(original: Path, folder: Path, count: int) -> Iterator[list[str]]:
     rules, path = folder / "adult.rules", folder / "rows.csv"
     usage("-m", "mofn", "learn", original, "--target", "income", "--max-literals", 20, "-o", rules)
-    ours = ["-m", "mofn", "infer", rules, "--rows", path]
+    ours = [["-m", "mofn", name, rules, "--rows", path] for name in ("infer", "decide")]
     theirs = ["-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path]
     files = [("resampled", count), ("resampled", 4 * count), ("shuffled", count), ("quoted", count)]
     for kind, rows in files:
         usage("-c", WRITE, original, path, rows, kind)
-        pairs = [(usage(*ours), usage(*theirs)) for _ in range(3)]
-        (seconds, memory), (reading, held) = map(min, zip(*pairs, strict=True))
-        yield [f"{rows:,}, {kind}", f"{seconds / reading:.1f}", f"{memory:.0f}", f"{held:.0f}"]
+        tries = [[usage(*command) for command in (*ours, theirs)] for _ in range(3)]
+        *used, (reading, held) = map(min, zip(*tries, strict=True))
+        cells = (f"{seconds / reading:.1f} times, {memory:.0f} MB" for seconds, memory in used)
+        yield [f"{rows:,}, {kind}", *cells, f"{held:.0f} MB"]
 
 
 def main() -> None:
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="of most files")
     arguments = parser.parse_args()
     original = arguments.data / "real" / "adult" / "train.csv"
-    header = ["rows", "time / `read_csv`'s", "peak MB", "`read_csv`'s peak MB"]
+    header = ["rows", "`infer --rows`", "`decide`", "`read_csv`"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, runs(original, Path(folder), arguments.rows))
 

@@ -16,8 +16,8 @@ import mofn
 
 
 def score(rows: pd.DataFrame, kb: mofn.KnowledgeBase) -> pd.DataFrame:
-    """One partition's confidences, beside its ids."""
-    return pd.concat([rows[["id"]], mofn.infer_table(kb, rows)], axis=1)
+    """One partition's confidences and decisions, beside its ids."""
+    return mofn.decide(kb, rows, keep="id").join(mofn.infer_table(kb, rows))
 
 
 def patients(count: int) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def main(folder: Path) -> None:
 
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
         rows = dd.read_parquet(folder / "patients")
-        meta = {"id": "int64", **dict.fromkeys(kb.outputs, "float64")}
+        meta = score(table[:0], kb)
         rows.map_partitions(score, kb, meta=meta).to_parquet(folder / "scores", write_index=False)
 
     scores = pd.read_parquet(folder / "scores").sort_values("id", ignore_index=True)

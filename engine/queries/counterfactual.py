@@ -15,7 +15,7 @@ from mofn.engine.data.names import names_of, variable_name
 from mofn.engine.deadline import Deadline
 from mofn.engine.numeric import Indices
 from mofn.engine.queries.ask import sufficient_reason, verdict_of
-from mofn.engine.queries.moves import Moves, Permissions, Ranges
+from mofn.engine.queries.moves import Moves, Permissions, Ranges, bans_on
 from mofn.engine.queries.question import Question, WithGraded
 from mofn.engine.queries.rows import RowSpace
 from mofn.engine.queries.searches import (
@@ -46,6 +46,7 @@ class Counterfactual(WithGraded):
         minimal: whether it was proved that no fewer changes will do, and no smaller ones.
         alternatives: further answers, if they were asked for, the best first.
         complete: whether these are as many as were asked for, or all that there are.
+        plausible: False if the profiles make the changed case implausible; no other was found.
         graded: the conclusion's probability under the new evidence.
     """
 
@@ -57,6 +58,7 @@ class Counterfactual(WithGraded):
     minimal: bool = False
     alternatives: tuple["Counterfactual", ...] = ()
     complete: bool = False
+    plausible: bool = True
 
 
 def fewest_changes(
@@ -74,10 +76,31 @@ def fewest_changes(
         )
     permissions = Permissions(question, fixed, ranges)
     verdict, _ = verdict_of(question)
-    if confidence is None:
-        goal: _Goal = _HardGoal(question, verdict == "always", permissions)
-    else:
-        goal = _ProbabilityGoal(question, confidence, permissions)
+
+    def search(bans: list[Formula]) -> Counterfactual:
+        if confidence is None:
+            goal: _Goal = _HardGoal(question, verdict == "always", permissions, bans)
+        else:
+            goal = _ProbabilityGoal(question, confidence, permissions, bans)
+        return _answers(question, goal, verdict, alternatives)
+
+    # Most answers are plausible, so bans are added only as they are broken.
+    first = found = search(bans := [])
+    while broken := _broken_bans(question, [found, *found.alternatives]):
+        found = search(bans := bans + broken)
+    if found.changes is not None or first.changes is None:
+        return found
+    return replace(
+        first, alternatives=(), complete=False, plausible=not _broken_bans(question, [first])
+    )
+
+
+def _broken_bans(question: Question, answers: list[Counterfactual]) -> list[Formula]:
+    rows = (answer.evidence for answer in answers if answer.evidence)
+    return list(dict.fromkeys(ban for row in rows for ban in bans_on(question, row)))
+
+
+def _answers(question: Question, goal: "_Goal", verdict: str, alternatives: int) -> Counterfactual:
     answers: list[Counterfactual] = []
     earlier: list[list[int]] = []
     proved = False
@@ -164,9 +187,14 @@ class _Goal:
 
 
 class _HardGoal(_Goal):
-    def __init__(self, question: Question, holds: bool, permissions: Permissions) -> None:
+    def __init__(
+        self, question: Question, holds: bool, permissions: Permissions, bans: list[Formula]
+    ) -> None:
         super().__init__(question, holds)
         circuit, goals = question.circuit, question.required | {question.node: self._wanted}
+        for ban in bans:
+            circuit, node = circuit.with_formula(ban)
+            goals[node] = True
         values = question.target.atoms if isinstance(question.target, Output) else ()
         self._circuit, self._cone = (
             circuit,
@@ -194,13 +222,15 @@ class _HardGoal(_Goal):
 
 
 class _ProbabilityGoal(_Goal):
-    def __init__(self, question: Question, least: float, permissions: Permissions) -> None:
+    def __init__(
+        self, question: Question, least: float, permissions: Permissions, bans: list[Formula]
+    ) -> None:
         self._question, self._least = question, least
         super().__init__(question, self._reaches(question.formula, question.evidence.facts))
         self._targets = [self.formula]
         if isinstance(output := question.target, Output):
             self._targets = [v for v in map(Literal, output.atoms) if v != question.formula]
-        self._space = RowSpace(question.graded_kb, self._targets)
+        self._space = RowSpace(question.graded_kb, self._targets, required=bans)
         self.moves = list(map(permissions.moves, self._space.groups))
         self.search = ProbabilitySearch(self._space, least, self.moves)
 

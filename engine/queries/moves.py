@@ -1,22 +1,24 @@
 """What a counterfactual may do to each input, and what each change costs."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 
 from mofn.engine.data.cells import as_number, atom_values, one_or_several, read_cell
+from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.data.names import resolve, resolve_atoms
+from mofn.engine.numeric import Flags
 from mofn.engine.queries.question import Question
-from mofn.engine.solver.facts import open_states
+from mofn.engine.solver.facts import group_named, open_states, state_formula
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group
 from mofn.kb.errors import MofnError, quoted
-from mofn.kb.formula import atoms
+from mofn.kb.formula import Formula, atoms, connect, negation
 from mofn.kb.spelling import cut_parts
 from mofn.kb.variables import GAP, OTHER, Category, Input, Number, YesNo
 
@@ -26,6 +28,10 @@ UNIT = 10**6
 
 _ANY_NUMBER = (-math.inf, math.inf)
 _SIGNIFICANT_DIGITS = 6  # any more are taken for rounding noise
+
+# Two states are implausible together if the profiles make them this much rarer than independence
+# would. On the adult data that takes in a male Wife, at 0.13, and 1% of the real rows.
+_LEAST_LIFT = 0.2
 
 Ranges = Mapping[Any, Any]
 
@@ -97,6 +103,33 @@ class Permissions:
         """Withholding a value is no remedy, unless the caller brought it up."""
         asked = variable.missing_atom in atoms(self._question.formula)
         return asked or variable.name in self._values
+
+
+def implausible_pairs(kb: KnowledgeBase, first: Input, second: Input) -> Flags:
+    """Whether the profiles all but rule out each state of one input (row) with each of another."""
+    joint = kb.profile_priors(first) * kb.profile_weights @ kb.profile_priors(second).T
+    return np.asarray(joint < _LEAST_LIFT * np.outer(kb.prior(first), kb.prior(second)))
+
+
+def bans_on(question: Question, changed: Facts) -> Iterator[Formula]:
+    """For each two inputs that the changes make implausible together, a ban on all such pairs.
+
+    What is true of the case already is never held against it.
+    """
+    kb, after = question.kb, read_evidence(question.kb, changed)
+    groups = {variable: group_named(kb, variable.name) for variable in kb.profiled_inputs}
+    old, new = (
+        {v: known.allowed(g) for v, g in groups.items()} for known in (question.evidence, after)
+    )
+    for one, other in combinations((v for v in groups if new[v].sum() == 1), 2):
+        banned = implausible_pairs(kb, one, other)
+        if old[one].sum() == old[other].sum() == 1:
+            banned[old[one], old[other]] = False
+        if banned[new[one], new[other]].any():
+            pairs = (
+                map(state_formula, (groups[one], groups[other]), p) for p in np.argwhere(banned)
+            )
+            yield negation(connect("|", (connect("&", pair) for pair in pairs)))
 
 
 def _input(kb: KnowledgeBase, name: str, privilege: str) -> Input:

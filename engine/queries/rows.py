@@ -60,15 +60,23 @@ class RowSpace:
         options: Options | None = None,
         conditions: Values | None = None,
         *,
+        required: Sequence[Formula] = (),
         as_logic: bool = True,
     ) -> None:
-        """With `as_logic`, a row must meet the requirements read hard, not just have a chance."""
+        """With `as_logic`, a row must meet the requirements read hard, not just have a chance.
+
+        `required` adds requirements on the inputs.
+        """
         # As `infer` does, settle for `layered` on an atom of a base without constraints.
         is_plain = not kb.constraints and all(isinstance(t, Literal) for t in targets)
         self._router = Router(kb, targets, options or Options("auto" if is_plain else "exact"))
         circuit, hard = self._router.circuit, self._router.options.hard
-        self.circuit, self.nodes, self._conditions = circuit, self._router.nodes, conditions or {}
+        self._conditions = conditions or {}
         self._required = {**self._conditions, **dict.fromkeys(circuit.requirements, True)}
+        for formula in required:
+            circuit, node = circuit.with_formula(formula)
+            self._required[node] = True
+        self.circuit, self.nodes = circuit, self._router.nodes
         tied = circuit.cone([*self._required, *(node for _, node in circuit.preferences)])
         cone = circuit.cone([*self.nodes, *tied])
         self.groups, self.is_tied = inputs_among(circuit, cone), bool(tied)

@@ -156,7 +156,8 @@ def counterfactual(
     """The fewest changes to the known inputs that turn a conclusion, and of those the smallest.
 
     A target that holds is made false, any other is made true, and an output is given another
-    value. A number moves just as far as it must. The changed row meets every `require`.
+    value. A number moves just as far as it must. The changed row meets every `require`, and is
+    plausible by the profiles if it can be.
 
     Args:
         kb: the rule base.

@@ -47,7 +47,7 @@ from mofn.queries import (
 
 _MOST_COUNTED = 10_000
 _HEADLINES = VERDICTS | {"always": "holds", "never": "does not hold", "sometimes": "still open"}
-_FIELDS = ("conclusion", "verdict", "changes", "assuming", "evidence", "minimal")
+_FIELDS = ("conclusion", "verdict", "changes", "assuming", "evidence", "minimal", "plausible")
 _CUT_SHORT = "the search reached its limit of time or size; --fixed narrows it"
 _MOST_INPUTS = 10
 _MOST_BROKEN = 5
@@ -221,7 +221,10 @@ def counterfactual_command(
         return
     cut_short = TIME_RAN_OUT if options["confidence"] is None else _CUT_SHORT
     if found.changes is None:
-        scope = "within these limits" if ranges or options["fixed"] else "whatever is changed"
+        is_limited = (
+            ranges or options["fixed"] or any(v.attributes.fixed for v in kb.input_variables)
+        )
+        scope = "within these limits" if is_limited else "whatever is changed"
         outcome = f"impossible, {scope}" if found.complete else f"unknown ({cut_short})"
         aim = "" if options["confidence"] is None else f" at confidence {options['confidence']}"
         say(f"{found.conclusion}{aim}: {outcome}", bold=True)
@@ -230,7 +233,11 @@ def counterfactual_command(
         _print_changes(kb, answer, evidence, "or " if place else "")
         if not answer.minimal:
             say(f"  Fewer or smaller changes might do ({cut_short}).")
+        if not answer.plausible:
+            say("  The profiles make such a case implausible, but no other way was found.")
         print_graded(answer.graded)
+    if kb.figures or kb.profiles:
+        say("This is a pattern in the data, not a recommendation.", dim=True)
     if len(found.alternatives) < options["alternatives"]:
         say("There is no other way." if found.complete else f"There may be more ({cut_short}).")
 

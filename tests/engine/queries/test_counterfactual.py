@@ -258,3 +258,23 @@ def test_a_cut_or_a_value_can_be_the_target(evidence):
     kb = mofn.loads("input age at {18, 30, 45}, c in {red, blue}")
     assert mofn.counterfactual(kb, "age>=45", evidence).evidence == {"age": 45}
     assert mofn.counterfactual(kb, "c=blue", evidence).assuming == {"c": "blue"}
+
+
+@pytest.mark.parametrize("confidence", [None, 0.8])
+def test_advice_describes_someone_who_could_exist(confidence):
+    kb = mofn.loads("""
+        input role in {wife, husband, single}, male
+        5: ok <-> role=wife
+        profile 0.2 {role in {wife: 0.98, husband: 0.01, single: 0.01}, male: 0.01}
+        profile 0.4 {role in {wife: 0.001, husband: 0.989, single: 0.01}, male: 0.99}
+        profile 0.4 {role in {wife: 0.001, husband: 0.001, single: 0.998}, male: 0.5}""")
+
+    def advice(case, **options):
+        found = mofn.counterfactual(kb, "ok", case, confidence=confidence, **options)
+        return found.changes, found.plausible
+
+    assert advice({"role": "single", "male": False}) == ({"role": "wife"}, True)
+    assert advice({"role": "single"}) == ({"role": "wife"}, True)
+    assert advice({"role": "single", "male": True}) == ({"role": "wife", "male": False}, True)
+    assert advice({"role": "single", "male": True}, fixed="male") == ({"role": "wife"}, False)
+    assert advice({"role": "wife", "male": False}) == ({"role": "single"}, True)
