@@ -1,4 +1,4 @@
-"""Run the SQL export on Spark in local mode, and compare every answer with mofn's.
+"""Run the SQL export and `decide` on Spark in local mode, and compare every answer with mofn's.
 
 Needs Java and `pip install pyspark`, which is large and so in none of the extras.
 """
@@ -51,6 +51,20 @@ def on_spark(
     return answers.sort_values("id", ignore_index=True)[list(kb.outputs)]
 
 
+def differing_decisions(spark: SparkSession, kb: mofn.KnowledgeBase, rows: pd.DataFrame) -> int:
+    rows = rows.assign(id=range(len(rows)))
+    expected = mofn.decide(kb, rows, keep="id")
+    schema, names = spark.createDataFrame(expected[:100]).schema, list(rows)
+    plain = rows.set_axis(range(len(names)), axis=1)  # mapInPandas refuses a backtick in a name
+
+    def decide(parts: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        return (mofn.decide(kb, part.set_axis(names, axis=1), keep="id") for part in parts)
+
+    found = spark.createDataFrame(plain).repartition(4).mapInPandas(decide, schema).toPandas()
+    found = found.sort_values("id", ignore_index=True).astype(expected.dtypes)
+    return len(found.round(9).compare(expected.round(9)))
+
+
 def comparisons(spark: SparkSession) -> Iterator[list[object]]:
     for name, kb, rows in cases():
         hard = on_spark(spark, kb, rows, confidences=False)
@@ -58,7 +72,8 @@ def comparisons(spark: SparkSession) -> Iterator[list[object]]:
         gapped = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.2)
         graded = on_spark(spark, kb, gapped, confidences=True).to_numpy(float)
         error = np.abs(graded - mofn.infer_table(kb, gapped, method="mean-field").to_numpy()).max()
-        yield [name, kb.literal_count, f"{len(rows):,}", differing, f"{error:.0e}"]
+        decided = differing_decisions(spark, kb, gapped)
+        yield [name, kb.literal_count, f"{len(rows):,}", differing, f"{error:.0e}", decided]
 
 
 def main() -> None:
@@ -78,6 +93,7 @@ def main() -> None:
                 "rows",
                 "hard answers that differ",
                 "largest error in a confidence",
+                "rows of `decide` that differ",
             ]
             print_table(header, comparisons(spark))
 

@@ -30,7 +30,7 @@ def patients(count: int) -> pd.DataFrame:
 def main(folder: Path) -> None:
     kb = mofn.load(Path(__file__).with_name("flu.rules"))
     table = patients(100_000)
-    table.to_parquet(folder / "patients", partition_cols=["season"], index=False)
+    table.assign(ward=table["id"] % 2).to_parquet(folder / "patients", partition_cols=["ward"])
 
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
         rows = dd.read_parquet(folder / "patients")

@@ -55,14 +55,14 @@ def test_a_worked_table():
     assert found.filter(like="reason").values.tolist() == [
         ["Yearly income is at least 55 k", "defaulted is no", "employed is yes"],
         ["employed is no", "defaulted is yes", "Yearly income is below 30 k"],
-        ["Yearly income is at least 30 k and below 55 k", "job is not farmer", None],
+        ["Yearly income is at least 30 k and below 55 k", "job is not farmer", pd.NA],
         ["defaulted is no", "employed is yes", "job is not farmer"],
     ]
 
 
 def test_a_threshold_moves_the_decision_and_not_the_probability():
     found = mofn.decide(mofn.loads(LOANS + "decide approve=no at 0.01"), APPLICANTS[:1], reasons=1)
-    assert found.at[0, "decision"] == "no" and found.at[0, "reason_1"] is None
+    assert found.at[0, "decision"] == "no" and found.at[0, "reason_1"] is pd.NA
     assert found.at[0, "probability"] == pytest.approx(expit(-4.5))
 
 

@@ -86,13 +86,15 @@ class Decider:
         is_withheld = is_guess | (probability < (self.min_confidence or 0))
         reasons[:, is_withheld] = None
         values = values_of(kb, self._name)[made]
-        decision = pd.Series(values, dtype="boolean" if values.dtype == bool else values.dtype)
+        decision = pd.Series(values, dtype={"b": "boolean", "O": "string"}.get(values.dtype.kind))
         columns: dict[str, Any] = {
             "decision": decision.mask(is_withheld),
             "probability": probability,
         }
         columns |= {"settled": settled, "points": points}
-        columns |= {f"reason_{i}": pd.Series(own, dtype=object) for i, own in enumerate(reasons, 1)}
+        columns |= {
+            f"reason_{i}": pd.Series(own, dtype="string") for i, own in enumerate(reasons, 1)
+        }
         if isinstance(output := kb.variables.get(self._name), Output) and output.numbers:
             low, high = quantiles(output.numbers, chances)
             columns |= {"mean": output.numbers @ chances, "low": low, "high": high}

@@ -145,7 +145,7 @@ def decide(
         >>> kb = mofn.loads("3.0: flu <-> 3 of {cough, 2*temp>38, aches}")
         >>> mofn.decide(kb, {"temp": [39], "cough": [True], "aches": [False]}).round(2)
            decision  probability  settled  points          reason_1      reason_2 reason_3
-        0      True         0.82     True     3.0  temp is above 38  cough is yes     None
+        0      True         0.82     True     3.0  temp is above 38  cough is yes     <NA>
     """
     decider = Decider(kb, target, reasons, min_confidence, gaps)
     if isinstance(rows, str | os.PathLike):
