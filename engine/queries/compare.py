@@ -239,7 +239,3 @@ class _Miter:
 
     def _name(self, signature: Hashable) -> str:
         return self._names.setdefault(signature, f"\0{len(self._names)}")  # no input's name
-
-
-def compare(first: KnowledgeBase, second: KnowledgeBase, time_limit: float = 10) -> Comparison:
-    return differences(first, second, Deadline(time_limit))
