@@ -85,7 +85,8 @@ def fewest_changes(
         return _answers(question, goal, verdict, alternatives)
 
     # Most answers are plausible, so bans are added only as they are broken.
-    first = found = search(bans := [])
+    bans: list[Formula] = []
+    first = found = search(bans)
     while broken := _broken_bans(question, [found, *found.alternatives]):
         found = search(bans := bans + broken)
     if found.changes is not None or first.changes is None:
