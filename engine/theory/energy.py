@@ -14,7 +14,7 @@ from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Layer, Network
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
-from mofn.kb.errors import LimitError, MofnError, quoted
+from mofn.kb.errors import MAX_EXPANSION, LimitError, MofnError, quoted
 from mofn.kb.formula import (
     FALSE,
     TRUE,
@@ -27,7 +27,6 @@ from mofn.kb.formula import (
     negation,
     normal_form,
 )
-from mofn.kb.limits import MAX_EXPANSION
 from mofn.kb.statements import Prefer, Require, Rule, Statement
 from mofn.kb.variables import Category, Input, Number, Output, YesNo
 
