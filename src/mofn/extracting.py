@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from mofn.engine.data.cells import one_or_several
@@ -23,6 +24,8 @@ from mofn.engine.extraction.extract import (
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.per_unit import fit_per_unit
 from mofn.engine.extraction.variables import ModelEncoding
+from mofn.engine.learning.division import Plan
+from mofn.engine.learning.following import follow
 from mofn.engine.measures.per_rule import with_notes
 from mofn.engine.measures.roles import unit_roles
 from mofn.engine.models.diagnosis import warn_of_misuse
@@ -56,6 +59,12 @@ def extract(
     cuts: Cuts | None = None,
     gaps: Gaps = "auto",
     profiles: ProfileCount = "auto",
+    groups: Column | None = None,
+    time: Column | None = None,
+    validation: Rows | StrPath | None = None,
+    folds: int | None = None,
+    threshold: float | None = None,
+    sensitivity: float | None = None,
     notes: bool = False,
     scale: float | None = None,
     progress: bool = False,
@@ -92,6 +101,9 @@ def extract(
             by column. By default it is a fact where the model's answers depend on it.
         profiles: how many profiles to fit to the rows, so that one input can inform another;
             0 for none.
+        groups, time, validation, folds: on which rows the fidelity is measured, as for `learn`.
+        threshold, sensitivity: where the rules decide, as for `learn`, in place of the model's own
+            threshold. The sensitivity is of the labels or, without any, of the model's answers.
         notes: whether to write each rule's measures against its unit after it.
         scale: what to divide the rows by, such as 255 for pixels. The base takes divided rows.
         progress: whether to show a progress bar on a terminal.
@@ -130,17 +142,21 @@ def extract(
             raise MofnError("cuts, preprocess and target need rows.")
         source, rows = with_random_rows(source, seed)
     declared = source.network and source.network.variables
-    rows = opened(rows, target, KnowledgeBase(declared) if declared else None)
-    given = labelled_rows(rows, target, sample_weight)
+    base = KnowledgeBase(declared) if declared else None
+    rows, validation = (opened(own, target, base) for own in (rows, validation))
+    plan = Plan(None, validation, folds, threshold, sensitivity)
+    read = source.columns or ()
+    given = labelled_rows(rows, target, sample_weight, groups=groups, time=time, keep=read)
     rows, labels, weights = given.rows, given.labels, given.weights
-    model = as_model(
+    model_on = partial(
+        as_model,
         source,
-        rows,
         preprocess=preprocess,
         classes=classes,
         multilabel=multilabel,
         scale=1 if made_up else scale,
     )
+    model = model_on(rows)
     by_unit = source.is_features and multilabel is None and classes is None and labels is None
     if labels is not None:
         model = named_after(model, labels)
@@ -148,10 +164,10 @@ def extract(
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
     accuracy = None if labels is None else own_accuracy(model, labels, weights)
-    if threshold := model.outputs.threshold:
+    if own_threshold := model.outputs.threshold:
         message = (
-            f"The rules follow the model's probabilities, not its threshold of {threshold:.3g}. "
-            "For its decisions, pass model.predict."
+            f"The rules follow the model's probabilities, not its threshold of "
+            f"{own_threshold:.3g}. For its decisions, pass model.predict."
         )
         warnings.warn(message, MofnWarning, stacklevel=2)
     if notes or by_unit or method in PAPER_METHODS:
@@ -159,12 +175,18 @@ def extract(
         model = model if method == "fit" and not by_unit else dense
     own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps, options)))
     questions = Questions(own, weights, encoding, class_weight, made_up)
+    is_asked = any(x is not None for x in (groups, time, validation, folds, threshold, sensitivity))
+    if is_asked and (made_up or by_unit or method in PAPER_METHODS):
+        raise MofnError("Splits and thresholds are for the fit method, a predictor and its rows.")
     if method in PAPER_METHODS:
         kb, report = by_the_paper(dense.network, questions, options)
     elif by_unit:
         kb, report = fit_per_unit(dense.network, questions, options)
-    else:
+    elif made_up:
         kb, report = distilled(model, questions, options)
+    else:
+        fit, given = partial(distilled, model), replace(given, labels=labels)
+        kb, report = follow(fit, model_on, model, given, questions, options, plan)
     roles = unit_roles(kb, dense.network, model.rows.to_numpy()) if by_unit else None
     kb = replace(
         report, own_accuracy=accuracy, roles=roles, scale=None if made_up else scale
