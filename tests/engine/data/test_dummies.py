@@ -94,9 +94,12 @@ def test_the_estimator_predicts_from_dummies():
     assert model.score(dummies, is_edible(dummies)) == 1
 
 
-def test_dummies_stay_apart_if_one_is_the_target_or_is_named():
+def test_the_target_is_no_value_of_an_input_and_named_dummies_stay_apart():
     network = mofn.train(pd.get_dummies(RAW), "cap_shape_flat", ignore="cap_colour_grey", epochs=1)
-    assert all(isinstance(variable, mofn.YesNo) for variable in network.variables)
+    assert network.inputs == (
+        *("cap_shape=bell", "cap_shape=sunken"),
+        *("cap_colour_dark_red", "cap_colour_white"),
+    )
 
 
 def test_dummies_are_recognised_in_a_file(tmp_path):

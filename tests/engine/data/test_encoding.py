@@ -251,10 +251,12 @@ def test_priors_are_the_shares_that_reach_each_cut():
 
 
 def test_labels_set_aside_do_not_steer_the_cuts():
-    table = pd.DataFrame({"x": RANDOM.normal(size=ROWS), "y": COIN})
-    first = prepare(table, "y")
-    table.loc[first.aside, "x"] = np.where(COIN[first.aside], 9.0, -9.0)
-    assert prepare(table, "y").encoder.variables[0].cuts == first.encoder.variables[0].cuts
+    table, days = pd.DataFrame({"x": RANDOM.normal(size=ROWS), "y": COIN}), np.arange(ROWS)
+    first = prepare(table, "y", time=days)  # so that the split does not depend on the cells
+    table.loc[first.division.aside, "x"] = np.where(COIN[first.division.aside], 9.0, -9.0)
+    second = prepare(table, "y", time=days)
+    assert len(second.division.aside) == ROWS / 5
+    assert second.encoder.variables[0].cuts == first.encoder.variables[0].cuts
 
 
 def test_a_theory_keeps_its_kinds_and_atoms_and_its_concepts_do_not_leak():
