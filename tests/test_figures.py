@@ -169,7 +169,7 @@ def test_folds_measure_every_row_and_count_the_inputs_chosen(run, tmp_path):
     assert found["rows"] == {"learnt_from": 400, "set_aside": 0}
     assert (found["figures"]["rows"], found["measures"]["chosen"]["a"]) == (400, 3)
     assert "e" not in found["measures"]["chosen"]
-    assert "Chosen in 3 folds: a" in found["text"]
+    assert "Chosen in 3 folds: 'a'" in found["text"]
 
 
 @pytest.mark.parametrize("constraint", ["require a -> y=yes", "prefer 3.0: y=yes"])
@@ -217,4 +217,4 @@ def test_a_direction_is_about_yes_though_that_is_the_commoner(no, yes):
         table.assign(y=np.where(table.y == "yes", yes, no)), "y", increasing="a", **QUICK
     )
     assert (kb.rules[-1].key, "a" in kb.rules[-1].atoms) == (f"y={yes}", True)
-    assert f"'a' can only raise the probability of y={yes}" in mofn.dumps(kb)
+    assert f"'a' can only raise 'y={yes}'" in mofn.dumps(kb)

@@ -182,11 +182,9 @@ def test_the_table_is_never_replaced(run, csv, command):
 def test_rows_that_break_a_theorys_constraint_do_not_stop_the_learning(root):
     theory = mofn.load(root / "examples" / "loans.rules")
     theory |= mofn.loads("require ~(approve & defaulted)")
-    with (
-        pytest.warns(mofn.MofnWarning, match="no better"),
-        pytest.warns(match="no part in training"),
-    ):
+    with pytest.warns(mofn.MofnWarning) as said:
         kb = mofn.learn(root / "examples" / "loans.csv", "approve", theory=theory, freeze=True)
+    assert "no part in training" in str(said[0].message)
     assert len(kb.constraints) == 1
 
 

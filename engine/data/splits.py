@@ -125,8 +125,8 @@ def _dates(texts: pd.Series[str]) -> list[Any]:
 
 
 def patterns(table: pd.DataFrame) -> Indices:
-    """The same number for rows with the same cells, in whatever order the rows come."""
-    return pd.factorize(pd.util.hash_pandas_object(table, index=False), sort=True)[0]
+    """The same number for rows with the same cells."""
+    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
 
 
 def repeat_by_chance(table: pd.DataFrame, labels: Indices) -> bool:

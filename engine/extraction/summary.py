@@ -18,7 +18,7 @@ from mofn.engine.fitting.selection import Size
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.fidelity import Agreement, agreement_with
 from mofn.engine.measures.firings import Firings, as_rows, pooled, unit_firings
-from mofn.engine.measures.intervals import Sampling, as_fields
+from mofn.engine.measures.intervals import Sampling, with_estimates
 from mofn.engine.measures.roles import Roles
 from mofn.engine.measures.wording import comparison
 from mofn.engine.networks.network import Network
@@ -57,9 +57,8 @@ class Fidelity(NamedTuple):
     def of(
         cls, agreement: Agreement, weights: Floats, groups: Indices | None, which: str
     ) -> Fidelity:
-        found = as_fields(agreement.estimates(Sampling(weights, groups)))
-        figures = found.get("fidelity"), found.get("hard_fidelity")
-        return cls(*figures, len(weights), False, found["intervals"], which)
+        found = with_estimates(Score(0, 0, 0), agreement.estimates(Sampling(weights, groups)))
+        return cls(found.fidelity, found.hard_fidelity, len(weights), False, found.intervals, which)
 
 
 class OwnAccuracy(NamedTuple):
@@ -101,9 +100,9 @@ class Evaluation:
     scores: dict[str, Score]
     set_aside: bool
     weighted: bool
+    remarks: tuple[str, ...] = ()
     never_given: tuple[str, ...] = ()
     chosen: Mapping[str, int] = field(default_factory=dict)
-    remarks: tuple[str, ...] = ()
 
     @property
     def figures(self) -> Score:
@@ -115,9 +114,7 @@ class Evaluation:
         yield from comparison(self.figures, title, self.scores["network"] if others else None)
         remarks = list(self.remarks)
         for count, names in groupby(self.chosen, self.chosen.__getitem__):
-            remarks.append(
-                f"Chosen in {counted(count, 'fold')}: {', '.join(map(spell_name, names))}."
-            )
+            remarks.append(f"Chosen in {counted(count, 'fold')}: {listed(names, 50)}.")
         yield from (f"  {line}" for remark in remarks for line in _wrapped(remark))
 
 
@@ -208,7 +205,7 @@ class FitReport:
         if self.ignored:
             yield f"Columns left out: {listed(self.ignored)}."
         if any("precision" in rule.notes for rule in kb.rules):
-            yield _SUPPORT.format("rightly" if self.evaluation else "the model agrees")
+            yield _SUPPORT.format("the model agrees" if self.fidelity else "it is right")
         if sum(rule.key in output.atoms for output in kb.output_variables for rule in kb.rules) > 1:
             yield _COMPETING
             for output in (own for own in kb.output_variables if not own.ordered):
@@ -224,16 +221,10 @@ def size_of(kb: KnowledgeBase) -> str:
 def directions(kb: KnowledgeBase, options: FitOptions) -> tuple[str, ...]:
     """The sentences that record monotonic constraints."""
     names, said = [variable.name for variable in kb.input_variables], []
-    for verb, columns in (("raise", options.increasing), ("lower", options.decreasing)):
-        if own := columns_named(names, () if columns is None else columns):
-            ends = [Conclusion(kb, name) for name in output_names(kb)]
-            what = (
-                c.name if c.output.ordered else f"the probability of {c.positive}" for c in ends
-            )
-            kind = "increasing" if verb == "raise" else "decreasing"
-            said.append(
-                f"Monotonic, {kind}: {listed(own, 50)} can only {verb} {' and '.join(what)}."
-            )
+    for option, verb in (("increasing", "raise"), ("decreasing", "lower")):
+        if options.given(option) and (own := columns_named(names, getattr(options, option))):
+            atoms = (Conclusion(kb, name).positive or name for name in output_names(kb))
+            said.append(f"Monotonic, {option}: {listed(own, 50)} can only {verb} {listed(atoms)}.")
     return tuple(said)
 
 

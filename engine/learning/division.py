@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from mofn.engine.data.columns import Cells
 from mofn.engine.data.labelled import Labelled
 from mofn.engine.data.rows import Rows
 from mofn.engine.data.splits import Parts, Splitter, patterns, repeat_by_chance
-from mofn.engine.measures.quality import Results
-from mofn.engine.measures.thresholds import check_decision, threshold_for
+from mofn.engine.measures.thresholds import check_decision
 from mofn.engine.numeric import Indices
 from mofn.kb.errors import MofnError, check_whole, quoted
 
@@ -55,13 +53,6 @@ class Plan:
     def decides(self) -> bool:
         return bool(self.threshold or self.sensitivity)
 
-    def threshold_on(self, results: Callable[[float], Results]) -> float:
-        """The threshold that was asked for, given what deciding at any one gives on unseen rows."""
-        if self.sensitivity is None:
-            return cast("float", self.threshold)
-        found = results(0.5)
-        return threshold_for(*found.outcomes, found.weights, self.sensitivity)
-
     def divide(self, given: Labelled, labels: Indices, inputs: pd.DataFrame, seed: int) -> Division:
         """Divide rows of which the rules can see these `inputs`."""
         splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
@@ -73,13 +64,14 @@ class Plan:
         if (share or folds) and splitter.units is None and inputs.shape[1]:
             distinct = int((copies := patterns(inputs)).max()) + 1
             repeats = len(copies) - distinct
-            if repeats > _FEW_COPIES * len(copies) and repeat_by_chance(inputs, labels):
-                order = np.lexsort([copies, labels])  # as the same rows are in a table of counts
-            elif repeats > _FEW_COPIES * len(copies):
+            if repeats > _FEW_COPIES * len(copies) and not repeat_by_chance(inputs, labels):
                 share, folds = self._sizes(min(count, distinct))
                 splitter = Splitter(copies) if share or folds else splitter
                 fate = "were kept on one side with it" if share or folds else "add no evidence"
                 remarks.append(f"{repeats:,} rows repeat another, and {fate}.")
+            elif repeats > distinct:  # sorted, they are split as their table of counts is
+                cells = (Cells(str(name), own.astype(object)) for name, own in inputs.items())
+                order = np.lexsort([*(own.value_indices for own in cells), labels])
         (training, aside), *parts = (
             (np.sort(order[seen]), np.sort(order[unseen]))
             for seen, unseen in [

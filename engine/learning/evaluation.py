@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -18,12 +18,13 @@ from mofn.engine.data.names import variable_name, warn_of_absent_inputs
 from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.data.sampling import MOST_CELLS
 from mofn.engine.extraction.summary import Evaluation, Leak
-from mofn.engine.learning.division import Division
+from mofn.engine.learning.division import Division, Plan
 from mofn.engine.learning.examples import Examples
 from mofn.engine.learning.task import Task
 from mofn.engine.measures.answers import Conclusion
-from mofn.engine.measures.intervals import Sampling, as_fields
+from mofn.engine.measures.intervals import Sampling, with_estimates
 from mofn.engine.measures.quality import Results
+from mofn.engine.measures.thresholds import threshold_for
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
@@ -37,6 +38,8 @@ _FEWEST_ROWS = 50
 _ERRORS_LEFT = 0.08  # of those of always answering with the commonest class
 _CORRELATION = 0.95
 
+Trial = tuple[Conclusion, Labelled]  # rules, and rows to try them on
+
 
 class Fitted(NamedTuple):
     """A base and, if it has one, its network's probabilities of the values of `task`."""
@@ -49,15 +52,11 @@ class Fitted(NamedTuple):
     def conclusion(self) -> Conclusion:
         return Conclusion(self.kb, self.task.output.name)
 
-    def results(self, rows: Labelled, gaps: Gaps) -> Results:
-        labels = self.conclusion.labels(rows.label_column)
-        return labels.results(rows.rows, rows.weights, gaps, groups=rows.splitter.groups)
-
-    def network_results(self, rows: Labelled) -> Results:
-        """The network decides as the rules do. It has its own bands of a measurement."""
+    def network_results(self, rows: Labelled, saved: KnowledgeBase) -> Results:
+        """The network decides as the saved rules do. It has its own bands of a measurement."""
         assert self.network is not None
         output, chances = self.task.output, self.network(rows.rows).astype(np.float64)
-        kb = self.kb if self.task.numbers is None else self.task.bare
+        kb = saved if self.task.numbers is None else self.task.bare
         labels = Conclusion(kb, output.name).labels(rows.label_column)
         answers = chosen(kb, output.name, chances.T)
         return labels.beside(chances, answers, rows.weights, groups=rows.splitter.groups)
@@ -75,35 +74,50 @@ def evaluate(
     Args:
         fit: does again on other rows what made the base, for the folds.
     """
-    plan, given = division.plan, division.given
-    atom = fitted.conclusion.decided_atom(positive) if plan.decides else ""
     if division.validation and (table := as_table(division.validation.rows)) is not None:
         warn_of_absent_inputs(fitted.kb, table.columns)
-    with_folds = [(fit(seen), given.take(unseen)) for seen, unseen in division.folds]
+    with_folds = [(fit(seen), division.given.take(unseen)) for seen, unseen in division.folds]
     trials = with_folds or [(fitted, _measuring(division, fitted.kb))]
-
-    def deciding(own: Fitted, threshold: float) -> Fitted:
-        return own._replace(kb=own.conclusion.deciding(atom, threshold))
-
-    def results_at(threshold: float) -> Results:
-        return Results.pooled([deciding(own, threshold).results(x, gaps) for own, x in trials])
-
-    if plan.decides:
-        threshold = plan.threshold_on(results_at)
-        fitted = deciding(fitted, threshold)
-        trials = [(deciding(own, threshold), rows) for own, rows in trials]
-    results = Results.pooled([own.results(rows, gaps) for own, rows in trials])
-    scores = {"rules": _score(results, fitted, division)}
+    pairs = [(own.conclusion, rows) for own, rows in trials]
+    decided = decision(division.plan, fitted.conclusion, positive, pairs, gaps)
+    fitted = fitted._replace(kb=decided(fitted.conclusion).kb)
+    results = pooled([(decided(own), rows) for own, rows in pairs], gaps)
+    scores = {}
     if fitted.network:
-        theirs = Results.pooled([own.network_results(rows) for own, rows in trials])
-        ours = _score(replace(results, theirs=theirs.answers), fitted, division)
-        scores = {"rules": ours, "network": _score(theirs, fitted, division)}
+        theirs = Results.pooled([own.network_results(rows, fitted.kb) for own, rows in trials])
+        results = replace(results, theirs=theirs.answers)
+        scores["network"] = _score(theirs, fitted, division)
+    scores = {"rules": _score(results, fitted, division)} | scores
     never = _never_given(fitted, division, [] if with_folds else results.answers, gaps)
     reads = Counter(name for own, _ in with_folds if own.network for name in _inputs_read(own.kb))
     weighted, counts = bool(np.ptp(results.weights)), dict(reads.most_common())
-    return fitted.kb, Evaluation(
-        scores, division.has_unseen, weighted, never, counts, division.remarks
+    found = Evaluation(scores, division.has_unseen, weighted, division.remarks, never, counts)
+    return fitted.kb, found
+
+
+def pooled(trials: Iterable[Trial], gaps: Gaps = "auto") -> Results:
+    """What each conclusion says of its rows, all together."""
+    return Results.pooled(
+        [
+            own.labels(rows.label_column).results(
+                rows.rows, rows.weights, gaps, groups=rows.splitter.groups
+            )
+            for own, rows in trials
+        ]
     )
+
+
+def decision(
+    plan: Plan, saved: Conclusion, positive: object, trials: Sequence[Trial], gaps: Gaps = "auto"
+) -> Callable[[Conclusion], Conclusion]:
+    """What gives a conclusion the `decide` that was asked for, if any, judged on these trials."""
+    if not plan.decides:
+        return lambda own: own
+    atom, threshold = saved.decided_atom(positive), plan.threshold or 0.5
+    if plan.sensitivity:
+        found = pooled([(own.deciding(atom, threshold), rows) for own, rows in trials], gaps)
+        threshold = threshold_for(*found.outcomes, found.weights, plan.sensitivity)
+    return lambda own: own.deciding(atom, threshold)
 
 
 def evaluate_network(examples: Examples, network: Network) -> Evaluation:
@@ -111,11 +125,10 @@ def evaluate_network(examples: Examples, network: Network) -> Evaluation:
     task, division = examples.task, examples.division
     assert task is not None
     fitted = Fitted(task.bare, task, on_rows(network, examples.encoder))
-    results = fitted.network_results(
-        _measuring(division, KnowledgeBase(examples.encoder.variables))
-    )
+    rows = _measuring(division, KnowledgeBase(examples.encoder.variables))
+    results = fitted.network_results(rows, task.bare)
     scores, weighted = {"network": _score(results, fitted, division)}, bool(np.ptp(results.weights))
-    return Evaluation(scores, division.has_unseen, weighted, remarks=division.remarks)
+    return Evaluation(scores, division.has_unseen, weighted, division.remarks)
 
 
 def on_rows(network: Network, encoder: Encoder) -> Callable[[Rows], Floats]:
@@ -157,8 +170,7 @@ def _score(results: Results, fitted: Fitted, division: Division) -> Score:
     score = fitted.task.score(results, size, division.training, weights)
     if results.theirs is not None and score.accuracy is not None:
         same = Sampling(results.weights, results.groups).share(results.answers == results.theirs)
-        fields = as_fields({"fidelity": same})
-        score = replace(score, fidelity=same.value, intervals=score.intervals | fields["intervals"])
+        score = with_estimates(score, {"fidelity": same})
     weighted = ", weighted" if np.ptp(results.weights) else ""
     return replace(score, measured_on=division.measured_on + weighted)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
 from mofn.engine.data.controls import positive_class
 from mofn.engine.data.labelled import Labelled
@@ -15,9 +16,9 @@ from mofn.engine.extraction.classifier import Questions
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import Evaluation, Fidelity, FitReport, directions
 from mofn.engine.learning.division import Plan
-from mofn.engine.measures.answers import Conclusion, Labels
-from mofn.engine.measures.fidelity import Agreement, agreement_with, model_answers
-from mofn.engine.measures.quality import Results
+from mofn.engine.learning.evaluation import decision, pooled
+from mofn.engine.measures.answers import Conclusion
+from mofn.engine.measures.fidelity import Agreement, Answers, agreement_with, model_answers
 from mofn.engine.models.model import Model
 from mofn.engine.numeric import Indices
 from mofn.kb.base import KnowledgeBase
@@ -29,30 +30,19 @@ Extracted = tuple[KnowledgeBase, FitReport]
 
 
 class _Trial(NamedTuple):
-    """A base, and some of the rows that a model was given."""
+    """A base, and some of the rows that a model was given, with the model's answers to them."""
 
     kb: KnowledgeBase
-    model: Model
-    given: Labelled
-    rows: Indices
+    rows: Labelled
+    answers: Answers
 
-    def cases(self, rows: Indices) -> Labelled:
-        return replace(self.given, rows=self.model.rows).take(rows)
-
-    def agreement(self) -> Agreement:
-        theirs = {name: x[self.rows] for name, x in model_answers(self.kb, self.model).items()}
-        return agreement_with(self.kb, self.model.own.take(self.rows), theirs)
-
-    def results(self) -> Results:
-        """Against the labels or, without any, against the model's answers."""
-        conclusion, given = Conclusion.like(self.kb, None), self.cases(self.rows)
-        if given.labels is None:
-            theirs = model_answers(self.kb, self.model)[conclusion.name]
-            labels = Labels(conclusion, theirs[self.rows])
-        else:
-            labels = conclusion.labels(given.label_column)
-        rows = self.model.own.take(self.rows)
-        return labels.results(rows, given.weights, groups=given.splitter.groups)
+    @classmethod
+    def of(cls, kb: KnowledgeBase, model: Model, given: Labelled, which: Indices) -> _Trial:
+        """Rows without labels take the model's classes for theirs."""
+        rows = replace(given, rows=model.rows).take(which)
+        if rows.labels is None and model.classes and not model.multilabel:
+            rows = replace(rows, labels=pd.DataFrame(np.array(model.classes)[model.answers[which]]))
+        return cls(kb, rows, {name: x[which] for name, x in model_answers(kb, model).items()})
 
 
 def follow(
@@ -97,38 +87,30 @@ def follow(
     report = replace(report, remarks=report.remarks + directions(kb, options))
     if not (division.has_unseen or plan.decides):
         return kb, report
-    trials = [_Trial(fit(seen)[0], model, division.given, rest) for seen, rest in division.folds]
+    rows = division.aside if len(division.aside) else division.training
     if other := division.validation:
         theirs = replace(model_on(other.rows), classes=model.classes, output=model.output)
-        trials = [_Trial(kb, theirs, other, np.flatnonzero(other.weights))]
-    rows = division.aside if len(division.aside) else division.training
-    trials = trials or [_Trial(kb, model, division.given, rows)]
+        trials = [_Trial.of(kb, theirs, other, np.flatnonzero(other.weights))]
+    else:
+        pairs = [(fit(seen)[0], unseen) for seen, unseen in division.folds] or [(kb, rows)]
+        trials = [_Trial.of(own, model, division.given, unseen) for own, unseen in pairs]
     if plan.decides:
-        atom = Conclusion.like(kb, None).decided_atom(positive)
-
-        def deciding(kb: KnowledgeBase, threshold: float) -> KnowledgeBase:
-            return Conclusion.like(kb, None).deciding(atom, threshold)
-
-        def results(threshold: float) -> Results:
-            return Results.pooled(
-                [t._replace(kb=deciding(t.kb, threshold)).results() for t in trials]
-            )
-
-        threshold = plan.threshold_on(results)
+        saved = Conclusion.like(kb, None)
+        tried = [(Conclusion(trial.kb, saved.name), trial.rows) for trial in trials]
+        decided = decision(plan, saved, positive, tried)
+        kb, tried = decided(saved).kb, [(decided(own), unseen) for own, unseen in tried]
+        trials = [t._replace(kb=own.kb) for t, (own, _) in zip(trials, tried, strict=True)]
         if given.labels is not None:
-            score = replace(
-                results(threshold).score(kb.literal_count), measured_on=division.measured_on
-            )
-            report = replace(
-                report, evaluation=Evaluation({"rules": score}, division.has_unseen, False)
-            )
-        kb, trials = (
-            deciding(kb, threshold),
-            [t._replace(kb=deciding(t.kb, threshold)) for t in trials],
-        )
-    parts = zip(*(trial.agreement() for trial in trials), strict=True)
-    agreement = Agreement(*(None if own[0] is None else np.concatenate(own) for own in parts))  # type: ignore[arg-type]
-    unseen = trials[0].cases(np.concatenate([trial.rows for trial in trials]))
+            score = replace(pooled(tried).score(kb.literal_count), measured_on=division.measured_on)
+            found = Evaluation({"rules": score}, division.has_unseen, bool(np.ptp(weights)))
+            report = replace(report, evaluation=found)
+    parts = [
+        (*agreement_with(t.kb, t.rows.rows, t.answers), t.rows.weights, t.rows.splitter.groups)
+        for t in trials
+    ]
+    *agreement, own, groups = (
+        cast("Any", None if x[0] is None else np.concatenate(x)) for x in zip(*parts, strict=True)
+    )
     which = "rows that the fit never saw" if len(division.aside) else division.measured_on
-    fidelity = Fidelity.of(agreement, unseen.weights, unseen.splitter.groups, which)
+    fidelity = Fidelity.of(Agreement(*agreement), own, groups, which)
     return kb, replace(report, fidelity=fidelity, remarks=report.remarks + division.remarks)

@@ -17,7 +17,7 @@ from mofn.engine.data.names import names_of, output_names
 from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.firings import as_rows
-from mofn.engine.measures.intervals import Estimate, Sampling
+from mofn.engine.measures.intervals import Estimates, Sampling
 from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import Source
 from mofn.engine.networks.network import Network
@@ -127,7 +127,7 @@ class Agreement(NamedTuple):
         others = (x if x is None else x[rows] for x in (self.hard, self.numbers))
         return Agreement(self.graded[rows], *others)
 
-    def estimates(self, sampling: Sampling) -> dict[str, Estimate | None]:
+    def estimates(self, sampling: Sampling) -> Estimates:
         if self.numbers is not None:
             return {"fidelity": sampling.r2(self.graded, self.numbers)}
         hard = None if self.hard is None else sampling.share(self.hard)

@@ -7,13 +7,16 @@ and with no seed. A row's influence is its share of the weight times the figure'
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from mofn.engine.numeric import Flags, Floats, Indices, totals
+from mofn.kb.score import Score
 
+RECALL = "recall of "
 _UPPER = 0.975
 
 
@@ -23,6 +26,9 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+Estimates = dict[str, Estimate | None]  # by the names of a score's figures
 
 
 class Sampling:
@@ -99,15 +105,17 @@ def wilson(share: float, count: float, z: float = 1.959964) -> Estimate:
     )
 
 
-def as_fields(estimates: dict[str, Estimate | None]) -> dict[str, Any]:
-    """The known figures by name, and their `intervals`, as a `Score` takes them."""
+def with_estimates(score: Score, estimates: Estimates) -> Score:
+    """The score with these figures and their intervals. `recall of CLASS` goes under `recall`."""
     known = {name: own for name, own in estimates.items() if own is not None}
-    intervals = {
+    intervals = score.intervals | {
         name: (float(min(low, value)), float(max(high, value)))
         for name, (value, low, high) in known.items()
         if math.isfinite(high - low)
     }
-    return {name: own.value for name, own in known.items()} | {"intervals": intervals}
+    fields: dict[str, Any] = {name: own.value for name, own in known.items()}
+    recall = {n.removeprefix(RECALL): fields.pop(n) for n in known if n.startswith(RECALL)}
+    return replace(score, intervals=intervals, recall=recall or score.recall, **fields)
 
 
 def _t(freedom: float) -> float:

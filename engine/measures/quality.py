@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mofn.engine.data.splits import midpoints
-from mofn.engine.measures.intervals import Estimate, Sampling, as_fields, wilson
+from mofn.engine.measures.intervals import (
+    RECALL,
+    Estimate,
+    Estimates,
+    Sampling,
+    wilson,
+    with_estimates,
+)
 from mofn.engine.measures.thresholds import threshold_table
 from mofn.engine.numeric import Flags, Floats, Indices, softmax, totals
 from mofn.kb.score import Quality, Score
@@ -19,8 +26,6 @@ from mofn.kb.variables import Output
 LEAST_CHANCE = 1e-6
 _BINS = 10
 _ROWS_IN_A_BIN = 30
-
-Estimates = dict[str, Estimate | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,32 +75,27 @@ class Results:
 
     def score(self, literals: int, frequencies: Floats | None = None) -> Score:
         """The figures. The baseline answers with `frequencies`; by default with these rows' own."""
-        sampling, labels, classes = (
-            Sampling(self.weights, self.groups),
-            self.labels,
-            self.output.values,
-        )
-        found, further = self._errors(sampling), dict[str, Any]()
-        if self.chances is not None:
-            if frequencies is None:
-                frequencies = totals(labels.clip(0), self.weights * (labels >= 0), len(classes))
-            guesses = np.broadcast_to(frequencies / (frequencies.sum() or 1), self.chances.shape)
-            usual = _quality(guesses, guesses.argmax(axis=1), labels, sampling, classes)
-            fields = dict.fromkeys(usual) | as_fields(usual)
-            further["baseline"] = Quality(
-                *map(_with_recall(fields).__getitem__, Quality.__match_args__)
-            )
-            found |= _quality(self.chances, self.answers, labels, sampling, classes)
-            for name, answers in (("hard_accuracy", self.hard), ("network_accuracy", self.theirs)):
-                found[name] = None if answers is None else sampling.share(_same(answers, labels))
-        if self.chances is not None and self.event:
+        labels, classes, weights = self.labels, self.output.values, self.weights
+        score = Score(len(labels), len(labels), literals, positive=self.positive)
+        found = self._errors(sampling := Sampling(weights, self.groups))
+        if self.chances is None:
+            return with_estimates(score, found)
+        if frequencies is None:
+            frequencies = totals(labels.clip(0), weights * (labels >= 0), len(classes))
+        guesses = np.broadcast_to(frequencies / (frequencies.sum() or 1), self.chances.shape)
+        guessed = _quality(guesses, guesses.argmax(axis=1), labels, sampling, classes)
+        usual = vars(with_estimates(replace(score, recall={}), guessed))
+        score = replace(score, baseline=Quality(*map(usual.__getitem__, Quality.__match_args__)))
+        found |= _quality(self.chances, self.answers, labels, sampling, classes)
+        for name, answers in (("hard_accuracy", self.hard), ("network_accuracy", self.theirs)):
+            found[name] = None if answers is None else sampling.share(_same(answers, labels))
+        if self.event:
             (stated, happened), said = self.outcomes, np.isin(self.answers, self.event)
             among = {"sensitivity": happened, "specificity": ~happened, "precision": said}
             found |= {n: sampling.share(said == happened, x) for n, x in among.items() if x.any()}
             if happened.any():
-                further["thresholds"] = threshold_table(stated, happened, self.weights)
-        fields = _with_recall(as_fields(found)) | further
-        return Score(len(labels), len(labels), literals, positive=self.positive, **fields)
+                score = replace(score, thresholds=threshold_table(stated, happened, weights))
+        return with_estimates(score, found)
 
     def _errors(self, sampling: Sampling) -> Estimates:
         if self.numbers is not None:
@@ -125,14 +125,6 @@ def _same(answers: Indices, labels: Indices) -> Flags:
     return np.asarray((answers == labels) & (labels >= 0))
 
 
-def _with_recall(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields with each `recall of CLASS` gathered under `recall`."""
-    own = {name: name.removeprefix("recall of ") for name in fields}
-    recall = {label: fields[name] for name, label in own.items() if label != name}
-    rest = {name: fields[name] for name, label in own.items() if label == name}
-    return rest | {"recall": recall if "accuracy" in fields else None}
-
-
 def _quality(
     chances: Floats, answers: Indices, labels: Indices, sampling: Sampling, classes: Sequence[str]
 ) -> Estimates:
@@ -150,7 +142,7 @@ def _quality(
         "auc": _auc(chances, is_label, sampling),
         "calibration_error": _calibration_error(stated, happened, sampling),
         "calibration_slope": _calibration_slope(chances, is_label, sampling),
-    } | {f"recall of {classes[k]}": sampling.share(right, is_label[:, k]) for k in present}
+    } | {RECALL + classes[k]: sampling.share(right, is_label[:, k]) for k in present}
 
 
 def _auc(chances: Floats, is_label: Flags, sampling: Sampling) -> Estimate | None:

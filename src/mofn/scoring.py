@@ -16,7 +16,7 @@ from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.learning.certificate import Certificate, guarantee, rule_for
 from mofn.engine.measures.answers import UNLABELLED, Conclusion, input_columns, labelled_for
 from mofn.engine.measures.fidelity import agreement_with, model_answers, model_like, rows_like
-from mofn.engine.measures.intervals import Sampling, as_fields
+from mofn.engine.measures.intervals import Sampling, with_estimates
 from mofn.engine.measures.per_rule import against_units, rule_table
 from mofn.engine.measures.thresholds import check_share
 from mofn.engine.models.sources import open_source
@@ -109,10 +109,8 @@ def score(
         if (copies := given.copies()) is not None:
             counts = np.bincount(copies, minlength=len(weights))[counted]
             results = replace(results, weights=results.weights / counts)
-            results, counted = (
-                results.take(np.arange(len(counts)).repeat(counts)),
-                counted.repeat(counts),
-            )
+            places = np.arange(len(counts)).repeat(counts)
+            results, counted = results.take(places), counted[places]
 
     def measured(which: Flags) -> Score:
         own = Score(0, 0, kb.literal_count)
@@ -120,8 +118,7 @@ def score(
             own = results.take(which[counted]).score(kb.literal_count)
         if agreement is not None:
             sampling = Sampling(np.ones(which.sum()), None if units is None else units[which])
-            fields = as_fields(agreement.take(which).estimates(sampling))
-            own = replace(own, **fields | {"intervals": own.intervals | fields["intervals"]})
+            own = with_estimates(own, agreement.take(which).estimates(sampling))
         labelled = 0 if labels is None else int(labels.known[which].sum())
         return replace(own, rows=int(which.sum()), labelled=labelled)
 

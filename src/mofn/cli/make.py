@@ -173,6 +173,8 @@ def train_command(output: str, as_json: bool, **options: Any) -> None:
 @flags.cuts_option
 @flags.sample_weight_option
 @flags.class_weight_option
+@flags.measuring_options
+@flags.folds_option
 @click.option("--notes", is_flag=True, help="Write each rule's probability and margins after it.")
 @seed_option
 @json_option
@@ -202,7 +204,10 @@ def extract_command(
     model = flags.open_model(network, options)
     variables = model and model.network and model.network.variables
     declared = {"kb": mofn.KnowledgeBase(variables)} if variables else {}
-    rows = None if data is None else flags.read_rows(data, reading | declared, ignore)
+    rows, options["validation"] = (
+        path and flags.read_rows(path, reading | declared, ignore)
+        for path in (data, options["validation"])
+    )
     kb = mofn.extract(model, rows, progress=True, **options)
     _deliver(kb, output, {"method": options["method"]} if as_json else None)
 
