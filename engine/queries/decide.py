@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 from numbers import Real
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from mofn.engine.data.rows import Gaps, Rows, Undeclared
 from mofn.engine.inference.batch import TableRun, conclusions, values_of
-from mofn.engine.inference.forward.cutset import runs
+from mofn.engine.inference.forward.mixing import pieces
 from mofn.engine.inference.forward.plan import Plan, counting_gates, flat_circuit
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.options import Options
@@ -32,6 +32,7 @@ from mofn.kb.variables import OTHER, Input, Number, Output, YesNo
 
 _MOST_ROWS = 2**14
 _MOST_CELLS = 2**22
+_MOST_INPUTS = 100  # for which a pass without each is worth its time
 _DIGITS = 9  # so that rounding neither makes a reason nor reorders two
 _WORDS = {">=": "at least", ">": "above", "<": "below", "<=": "at most"}
 
@@ -78,23 +79,18 @@ class Decider:
             examples, kinds = self._pulls.patterns(given)
             settled[part] = is_settled(kb, self._name, given[:, examples])[kinds]
             is_guess[part] = self._rests_on_assumptions(evidence, part, given, ~settled[part])
-            points[part], found = self._pulls.explain(
-                given[:, examples], kinds, made[part], chances[:, part]
-            )
+            own = given[:, examples]
+            points[part], found = self._pulls.explain(own, kinds, made[part], chances[:, part])
             reasons[: len(found), part] = found[: self.reasons]
         undeclared &= counted  # the rows were read twice
         is_withheld = is_guess | (probability < (self.min_confidence or 0))
         reasons[:, is_withheld] = None
         values = values_of(kb, self._name)[made]
         decision = pd.Series(values, dtype={"b": "boolean", "O": "string"}.get(values.dtype.kind))
-        columns: dict[str, Any] = {
-            "decision": decision.mask(is_withheld),
-            "probability": probability,
-        }
-        columns |= {"settled": settled, "points": points}
-        columns |= {
-            f"reason_{i}": pd.Series(own, dtype="string") for i, own in enumerate(reasons, 1)
-        }
+        columns: dict[str, Any] = {"decision": decision.mask(is_withheld)}
+        columns |= {"probability": probability, "settled": settled, "points": points}
+        for place, own in enumerate(reasons, 1):
+            columns[f"reason_{place}"] = pd.Series(own, dtype="string")
         if isinstance(output := kb.variables.get(self._name), Output) and output.numbers:
             low, high = quantiles(output.numbers, chances)
             columns |= {"mean": output.numbers @ chances, "low": low, "high": high}
@@ -108,9 +104,7 @@ class Decider:
         found, places = np.zeros_like(is_open), np.flatnonzero(is_open)
         if self.kb.inputs_without_prior and places.size:
             inputs = evidence.inputs(rows)
-            for part in (
-                places[run] for run in runs(np.ones(len(places)), self._router.plan.rows_at_once)
-            ):
+            for part in pieces(places, self._router.plan.rows_at_once):
                 found[part] = self._router.assumptions(given[:, part], inputs[:, part]).any(axis=0)
         return found
 
@@ -160,12 +154,12 @@ class Pulls:
             state, labels = own.argmax(axis=0), np.unique(self.texts[place], return_inverse=True)[1]
             is_known = ~(own & (labels[:, None] != labels[state])).any(axis=0)
             first = last = self._alone[place][:, state]
-            if self._plan.gates:
+            if self._plan.gates and len(self.groups) <= _MOST_INPUTS:
                 without = inputs.copy()
                 without[group.nodes] = self._nothing[group.nodes]
                 last = counts - self._counts(without)[0]
             pulls[:, place], texts[place] = is_known * (first + last) / 2, self.texts[place][state]
-        toward = self._toward(made, chances, counts[:, kinds])
+        toward = self._toward(made, chances)
         pulls = np.einsum("gr,gir->ir", toward, pulls[:, :, kinds]).round(_DIGITS)
         order = np.argsort(-pulls, axis=0, kind="stable")
         reasons = texts[order, kinds]
@@ -177,13 +171,10 @@ class Pulls:
             points[is_certain] = counts[place, is_certain] - gate.m + m
         return points[kinds], reasons
 
-    def _toward(self, made: Indices, chances: Array, counts: Array) -> Array:
+    def _toward(self, made: Indices, chances: Array) -> Array:
         """How much a point on each count (row) favours each row's decision."""
-        if self._gates[0].kind is not Kind.SCORE:
-            is_up = (made == len(chances) - 1) | (
-                (made > 0) & (counts >= self._counts(self._nothing)[0])
-            )
-            return np.asarray(2.0 * is_up - 1)
+        if self._gates[0].kind is not Kind.SCORE:  # a yes, or a grade from the middle one up
+            return np.where(2 * made[None] >= len(chances) - 1, 1.0, -1.0)
         values = np.arange(len(chances))[:, None]
         rival = np.where(values == made, -1, chances).argmax(axis=0)
         signs = 1.0 * (values == made) - (values == rival)
@@ -193,13 +184,11 @@ class Pulls:
         """The priors, confined to the allowed states; a prior of 0 yields to the evidence."""
         priors = (self._kb.prior(v)[:, None] + 1e-100 for v in self._variables)
         shares = (own * prior for own, prior in zip(allowed, priors, strict=True))
-        return spread_over(
-            self._plan.circuit.input_size, zip(self.groups, shares, strict=True), rows
-        )
+        return spread_over(self._plan.circuit, zip(self.groups, shares, strict=True), rows)
 
     def _counts(self, inputs: Array) -> tuple[Array, Flags]:
         """The expected weighted sums (gates, rows), and whether a row's are certain."""
-        plan, parts = self._plan, runs(np.ones(inputs.shape[1]), self._plan.rows_at_once)
+        plan, parts = self._plan, pieces(np.arange(inputs.shape[1]), self._plan.rows_at_once)
         passes = (Propagation(plan, inputs[:, rows], "layered", False) for rows in parts)
         members = np.hstack([run.confidences(plan.nodes) for run in passes])
         return self._weights @ members, is_fraction(members).sum(axis=0) == 0
@@ -211,12 +200,12 @@ class Pulls:
     @cached_property
     def _alone(self) -> list[Array]:
         """For each input, what each state (column) adds to each count, if it alone is known."""
-        found = []
-        for group, texts in zip(self.groups, self.texts, strict=True):
-            inputs = np.tile(self._nothing, len(texts))
-            inputs[group.nodes] = group.variable.truth
-            found.append(self._counts(inputs)[0] - self._counts(self._nothing)[0])
-        return found
+        ends = np.cumsum([0, *map(len, self.texts)])
+        inputs = np.tile(self._nothing, ends[-1] + 1)
+        for group, (start, end) in zip(self.groups, pairwise(ends), strict=True):
+            inputs[group.nodes, start:end] = group.variable.truth
+        counts = self._counts(inputs)[0]
+        return np.split(counts - counts[:, -1:], ends[1:], axis=1)
 
 
 def _reasons_of(group: Group, read: set[int]) -> Any:

@@ -31,7 +31,7 @@ _SIGNIFICANT_DIGITS = 6  # any more are taken for rounding noise
 
 # Two states are implausible together if the profiles make them this much rarer than independence
 # would. On the adult data that takes in a male Wife, at 0.13, and 1% of the real rows.
-_LEAST_LIFT = 0.2
+LEAST_LIFT = 0.2
 
 Ranges = Mapping[Any, Any]
 
@@ -108,7 +108,7 @@ class Permissions:
 def implausible_pairs(kb: KnowledgeBase, first: Input, second: Input) -> Flags:
     """Whether the profiles all but rule out each state of one input (row) with each of another."""
     joint = kb.profile_priors(first) * kb.profile_weights @ kb.profile_priors(second).T
-    return np.asarray(joint < _LEAST_LIFT * np.outer(kb.prior(first), kb.prior(second)))
+    return np.asarray(joint < LEAST_LIFT * np.outer(kb.prior(first), kb.prior(second)))
 
 
 def bans_on(question: Question, changed: Facts) -> Iterator[Formula]:

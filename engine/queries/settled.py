@@ -6,6 +6,7 @@ import numpy as np
 
 from mofn.engine.data.priors import mixture_of
 from mofn.engine.inference.forward.cutset import Cutset, expanded, forks_below, runs
+from mofn.engine.inference.forward.mixing import pieces
 from mofn.engine.inference.forward.plan import flat_circuit
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router, choices
@@ -13,7 +14,7 @@ from mofn.engine.inference.response import Numbers
 from mofn.engine.numeric import Array, Flags
 from mofn.engine.queries.rows import RowSpace
 from mofn.kb.base import KnowledgeBase, once_per_base
-from mofn.kb.circuit import Group, Kind
+from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.decisions import decided
 from mofn.kb.formula import Literal
 from mofn.kb.statements import Rule
@@ -29,9 +30,9 @@ def allowed_states(group: Group, given: Array) -> Flags:
     return np.asarray(allowed | ~allowed.any(axis=0))  # a value that was never declared
 
 
-def spread_over(size: int, shares: Iterable[tuple[Group, Numbers]], rows: int) -> Array:
+def spread_over(circuit: Circuit, shares: Iterable[tuple[Group, Numbers]], rows: int) -> Array:
     """The confidences (input nodes, rows) from some inputs' weights (states, rows)."""
-    inputs = np.zeros((size, rows))
+    inputs = np.zeros((circuit.input_size, rows))
     for group, weights in shares:
         yes, no = (1.0 * truth @ weights for truth in (group.variable.truth, ~group.variable.truth))
         inputs[group.nodes] = yes / (yes + no)
@@ -50,7 +51,7 @@ def is_settled(kb: KnowledgeBase, name: str, given: Array) -> Flags:
     settled, rows = ~is_open, np.flatnonzero(is_open)
     if space.looks_back or not rows.size:
         return np.asarray(settled)
-    inputs = spread_over(circuit.input_size, allowed, count)
+    inputs = spread_over(circuit, allowed, count)
     gates = map(circuit.gates.__getitem__, circuit.gates.keys() & circuit.cone(space.nodes))
     graded = {g.origin for g in gates if g.kind not in (Kind.HARD, Kind.EQUAL) and g.origin}
     own = (*keys, *getattr(kb.variables.get(name), "steps", ()))
@@ -58,9 +59,8 @@ def is_settled(kb: KnowledgeBase, name: str, given: Array) -> Flags:
         # The decision on a complete row is then the hard reading, which leaves others no chance.
         sides = keys if name in kb.variables else (name, _denial(name))
         router = Router(_as_logic(kb), sides, Options(hard=True))
-        for part in runs(np.ones(len(rows)), router.plan.rows_at_once):
-            chances = router.confidences(inputs[:, rows[part]], count)
-            settled[rows[part]] = np.count_nonzero(chances, axis=0) == 1
+        for part in pieces(rows, router.plan.rows_at_once):
+            settled[part] = (router.confidences(inputs[:, part], count) > 0).sum(axis=0) == 1
         return np.asarray(settled)
     forks = tuple(f for f in forks_below(circuit, space.nodes) if f.nodes[0] < circuit.input_size)
     completions, router = Cutset(forks).settings(inputs), Router(kb, keys, Options())

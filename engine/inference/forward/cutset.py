@@ -18,7 +18,7 @@ from functools import cache, cached_property, lru_cache, partial
 import numpy as np
 
 from mofn.engine.data.priors import Mixture, mixture_of
-from mofn.engine.inference.forward.mixing import MixedPropagation
+from mofn.engine.inference.forward.mixing import MixedPropagation, pieces
 from mofn.engine.inference.forward.plan import (
     WIDEST_DENSE_COUNT,
     Fork,
@@ -38,6 +38,7 @@ _SMALL = 2**14  # settings of all the inputs and graded forks, times the profile
 _MOST_PASSES = 256  # settings of the open forks, times the profiles
 _MOST_WITH_PROFILES = 16  # settings
 _MOST_CELLS = 2**22  # passes times the size of a pass
+_MOST_GATES, _MOST_LAYERS = 1000, 16  # of the base; in a larger one, finding the forks is dear
 _ANY = 2**52
 
 Run = Callable[[Plan, Numbers, Array], MixedPropagation]  # a pass, given the profiles' weights
@@ -59,11 +60,11 @@ class Cutset:
         """How many settings each row leaves open, from its confidences (input nodes, rows)."""
         count = np.ones(inputs.shape[1])
         for fork in self.inputs if inputs.dtype != np.uint8 else ():
-            count *= np.count_nonzero(fork.classes @ _states(fork, inputs) > 0, axis=0)
+            count = count.clip(max=_ANY) * (fork.classes @ _states(fork, inputs) > 0).sum(axis=0)
         for fork in self.heads:
             is_open = fork.is_graded | is_fraction(inputs[list(fork.feeders)]).any(axis=0)
-            count[is_open] *= len(fork.classes)
-        return count
+            count[is_open] = count[is_open].clip(max=_ANY) * len(fork.classes)
+        return count.clip(max=_ANY)
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Part:
         forks = self.cutset.every_input
         picks = np.indices([len(fork.classes) for fork in forks]).reshape(len(forks), -1)
         found = []
-        for rows in runs(np.ones(picks.shape[1]), self.plan.rows_at_once):
+        for rows in pieces(np.arange(picks.shape[1]), self.plan.rows_at_once):
             bits = np.zeros((self.circuit.input_size, len(rows)), np.uint8)
             for fork, pick in zip(forks, picks[:, rows], strict=True):
                 bits[fork.nodes] = fork.examples[:, pick]
@@ -171,6 +172,8 @@ def _states(fork: Fork, inputs: Array) -> Array:
 @once_per_base
 def cutset_of(kb: KnowledgeBase) -> Callable[[int, bool], Cutset | None]:
     """A function from a node, and whether rules are read hard, to its cutset, if it needs one."""
+    if len(flat_circuit(kb).gates) > _MOST_GATES or len(kb.layers) > _MOST_LAYERS:
+        return lambda node, hard: Cutset()
     return cache(partial(_cutset, flat_circuit(kb), mixture_of(kb)))
 
 

@@ -54,7 +54,7 @@ class MixedPropagation:
         rows = np.flatnonzero(is_open)
         inputs = inputs if is_open.all() else inputs[:, rows]
         weights = self._posterior(inputs) if weights is None else weights[rows]
-        for part in _pieces(np.arange(len(rows)), self._rows_to_mix()):
+        for part in pieces(np.arange(len(rows)), self._rows_to_mix()):
             self.confidences[:, rows[part]] = self._mix(inputs[:, part], weights[part])
 
     def _open_rows(self, inputs: Numbers) -> NDArray[np.bool_]:
@@ -74,7 +74,7 @@ class MixedPropagation:
         weights = np.where(weights > _NEGLIGIBLE, weights, 0).T
         profiles, rows = np.nonzero(weights)
         each = np.zeros((len(self._plan.nodes), *weights.shape))
-        for pairs in _pieces(np.arange(len(rows)), self._plan.rows_at_once):
+        for pairs in pieces(np.arange(len(rows)), self._plan.rows_at_once):
             within = self._mixture.within(
                 inputs[:, rows[pairs]], profiles[pairs], self._plan.inputs
             )
@@ -94,5 +94,5 @@ class MixedPropagation:
         self.note, self.scores = self.note or run.note, run.scores
 
 
-def _pieces(indices: NDArray[np.intp], size: int) -> Iterator[NDArray[np.intp]]:
+def pieces(indices: NDArray[np.intp], size: int) -> Iterator[NDArray[np.intp]]:
     return (indices[start : start + size] for start in range(0, len(indices), size))
