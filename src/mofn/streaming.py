@@ -143,9 +143,15 @@ def decide(
     Example:
         >>> import mofn
         >>> kb = mofn.loads("3.0: flu <-> 3 of {cough, 2*temp>38, aches}")
-        >>> mofn.decide(kb, {"temp": [39], "cough": [True], "aches": [False]}).round(2)
-           decision  probability  settled  points          reason_1      reason_2 reason_3
-        0      True         0.82     True     3.0  temp is above 38  cough is yes     <NA>
+        >>> mofn.decide(kb, {"temp": [39], "cough": [True], "aches": [False]}).round(2).T
+                                    0
+        decision                 True
+        probability              0.82
+        settled                  True
+        points                    3.0
+        reason_1     temp is above 38
+        reason_2         cough is yes
+        reason_3                 <NA>
     """
     decider = Decider(kb, target, reasons, min_confidence, gaps)
     if isinstance(rows, str | os.PathLike):

@@ -37,7 +37,8 @@ from mofn.kb.priors import state_distribution
 _SMALL = 2**14  # settings of all the inputs and graded forks, times the profiles
 _MOST_PASSES = 256  # settings of the open forks, times the profiles
 _MOST_WITH_PROFILES = 16  # settings
-_MOST_CELLS = 2**22  # passes times the size of a pass
+_MOST_CELLS = 2**16  # passes times the size of a pass
+_MOST_TABLE_CELLS = 2**22  # the same for the table of a small base, which is made only once
 _MOST_GATES, _MOST_LAYERS = 1000, 16  # of the base; in a larger one, finding the forks is dear
 _ANY = 2**52
 
@@ -59,7 +60,7 @@ class Cutset:
     def settings(self, inputs: Numbers) -> Array:
         """How many settings each row leaves open, from its confidences (input nodes, rows)."""
         count = np.ones(inputs.shape[1])
-        for fork in self.inputs if inputs.dtype != np.uint8 else ():
+        for fork in _open(self.inputs, inputs):
             count = count.clip(max=_ANY) * (fork.classes @ _states(fork, inputs) > 0).sum(axis=0)
         for fork in self.heads:
             is_open = fork.is_graded | is_fraction(inputs[list(fork.feeders)]).any(axis=0)
@@ -138,6 +139,7 @@ def expanded(
         the profile together.
     """
     origins, weights = np.arange(inputs.shape[1]), mixture.posterior(inputs).T
+    forks = _open(forks, inputs)
     picks: list[Indices] = []
     for fork in forks:
         chances = _chances(fork, mixture, inputs)
@@ -162,6 +164,12 @@ def _chances(fork: Fork, mixture: Mixture, inputs: Array) -> Array:
     ratios = mixture.states_within(fork.group, np.ones(len(fork.labels)), np.arange(len(mixture)))
     joint = (fork.classes[:, None] * _states(fork, inputs).T) @ ratios
     return np.asarray(joint / np.maximum(joint.sum(axis=0), np.finfo(float).tiny))
+
+
+def _open(forks: Sequence[Fork], inputs: Numbers) -> list[Fork]:
+    """Those of the inputs that are uncertain in some row."""
+    nodes = set(np.flatnonzero(is_fraction(inputs).any(axis=1)).tolist())
+    return [fork for fork in forks if not nodes.isdisjoint(fork.nodes)]
 
 
 def _states(fork: Fork, inputs: Array) -> Array:
@@ -236,7 +244,7 @@ def _cutset(circuit: Circuit, mixture: Mixture, node: int, hard: bool) -> Cutset
     if any(gate.highest - gate.lowest > WIDEST_DENSE_COUNT for gate in counted):
         return Cutset()
     worlds = math.prod(len(fork.classes) for fork in read + graded)
-    if read and worlds * len(mixture) <= _SMALL and worlds * size <= _MOST_CELLS:
+    if read and worlds * len(mixture) <= _SMALL and worlds * size <= _MOST_TABLE_CELLS:
         return Cutset(tuple(inputs), tuple(heads), _ANY, tuple(read))
     if graded and read:  # they are open in complete rows too, which must stay quick
         return Cutset()
