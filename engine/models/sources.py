@@ -17,7 +17,7 @@ from mofn.engine.data.columns import cell_text
 from mofn.engine.data.rows import as_table
 from mofn.engine.networks.inputs import as_numbers, named_by, network_inputs, run_by_name
 from mofn.engine.networks.loading import as_network
-from mofn.engine.networks.network import Network
+from mofn.engine.networks.network import Network, had_one_output
 from mofn.engine.networks.readers import boosters
 from mofn.engine.networks.readers.chain import OneOutputWarning, RegressionError
 from mofn.engine.networks.readers.keras import is_regression_loss
@@ -162,10 +162,7 @@ def _read(model: object) -> Source:
         return Source(network=error.network, is_linear=True, is_regressor=True)
     except MofnError as error:
         return Source(unread=error)
-    top = network.layers[-1]
-    is_widened = top.size == 2 and top.activation == "softmax" and not top.weights[:, 0].any()
-    is_linear = is_widened and network.classes is None
-    return Source(network=network, classes=network.classes, is_linear=is_linear)
+    return Source(network=network, classes=network.classes, is_linear=had_one_output(network))
 
 
 def _from_file(path: Path) -> Source:

@@ -15,6 +15,7 @@ from mofn.engine.numeric import Floats, sigmoid, softmax
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.variables import Input, column_atoms, finite
 
+_ONE_OUTPUT = "_had_one_output"
 _ACTIVATIONS: dict[str, Callable[[Floats, float], Floats]] = {
     "sigmoid": lambda z, _: sigmoid(z),
     "tanh": lambda z, _: np.tanh(z),
@@ -137,6 +138,7 @@ class Network:
         named_pair = self.classes is not None and len(self.classes) == 2
         if top.size == 1 and (top.activation == "linear" or named_pair):
             top = _as_two_classes(top)
+            vars(self).update({} if named_pair else {_ONE_OUTPUT: True})
         inputs = _names(self.inputs, len((*lower, top)[0].weights), "inputs")
         vars(self).update(
             layers=(*lower, top),
@@ -226,6 +228,11 @@ class Network:
         if self.inputs not in (None, atoms):
             raise MofnError("The names of the inputs are not the atoms of the declared variables.")
         vars(self).update(variables=variables, inputs=atoms)
+
+
+def had_one_output(network: Network) -> bool:
+    """Whether its two classes were made of one linear unit, which might give any number."""
+    return _ONE_OUTPUT in vars(network)
 
 
 def _stems(atoms: Iterable[str]) -> set[str]:

@@ -279,3 +279,11 @@ def test_one_output_that_does_not_look_like_log_odds_gets_a_warning():
     with pytest.warns(mofn.MofnWarning, match="from 43 to 79.*regression"):
         warn_of_misuse(opened(lambda t: 10 * t.iloc[:, 0], X))
     warn_of_misuse(opened(lambda t: 3 * t.iloc[:, 0] - 17, X))
+
+
+def test_only_a_network_that_had_one_linear_unit_may_give_a_number():
+    weights = np.arange(8.0).reshape(4, 2) * [0, 1]
+    one = opened(mofn.Network([mofn.Layer(weights[:, 1:], [3], "linear")]), X, is_number=True)
+    assert one(one.own) == near(X @ weights[:, 1:] + 3)
+    two = opened(mofn.Network([mofn.Layer(weights, [0, 3], "softmax")]), X, is_number=True)
+    assert two.classes == ("0", "1")
