@@ -369,7 +369,7 @@ def test_advice_describes_someone_who_could_exist_and_leaves_what_is_fixed(show)
         profile 0.5 {sex in {Female: 0.999}, role in {Wife: 0.999}}
         profile 0.5 {sex in {Female: 0.001}, role in {Wife: 0.001}}"""
     for attribute in ("", "[fixed]"):
-        page = show(mofn.loads(text.replace("FIXED", attribute)))
+        page = show(kb := mofn.loads(text.replace("FIXED", attribute)))
         follow(page, "#sex=Male&role=Husband&degree=no&age=30")
         shown = page.locator("#changes li").evaluate_all(
             "all => all.map((li) => li.dataset.changes)"
@@ -379,6 +379,11 @@ def test_advice_describes_someone_who_could_exist_and_leaves_what_is_fixed(show)
             sorted(map(sorted, found))
             == [["age", "degree"], ["role", "sex"]][: 2 - bool(attribute)]
         )
+        case = {"sex": "Male", "role": "Husband", "degree": False, "age": 30}
+        expected = mofn.counterfactual(kb, "rich", case, alternatives=2)
+        assert found == [own.changes.keys() for own in (expected, *expected.alternatives)]
+    follow(page, "#sex=Male&role=Husband&degree=no&age=30?fixed=age")
+    assert advice(page)[0].startswith("role: Wife") and "implausible" in page.inner_text("#changes")
 
 
 def test_a_typed_case_survives_a_suggestion_and_a_row_and_its_changes_are_marked(

@@ -6,30 +6,38 @@ const MOST_TRIES = 30_000;
 /**
  * Gives a list of searches' results. The first is the answer of `mofn counterfactual`, in which an
  * unknown fact may be assumed. If that needs no change, the next leaves unknown facts unknown.
- * An ordered conclusion is moved up and then down.
+ * If no plausible case will do, the next takes any. An ordered conclusion is moved up and then down.
  */
 function* adviceFor(question, decision) {
   const { isOrdered, states } = question.conclusion;
   const sides = isOrdered ? [1, -1] : [0];
   const results = [];
+
+  function* searchFor(wanted, options) {
+    const search = new ChangeSearch(question, wanted, options);
+    for (const steps = search.run(); !steps.next().done;) yield [...results, search.found()];
+    results.push(search.found());
+    return search.found();
+  }
+
   for (const side of sides) {
     const wanted = states.map((_, i) => (side ? Math.sign(i - decision) === side : i !== decision));
-    for (const mayAssume of wanted.includes(true) ? [true, false] : []) {
-      const search = new ChangeSearch(question, wanted, mayAssume);
-      const steps = search.run();
-      while (!steps.next().done) yield [...results, search.found()];
-      results.push(search.found());
-      if (search.answers[0]?.moves.length !== 0) break;
-    }
+    if (!wanted.includes(true)) continue;
+    const { answers, isComplete } = yield* searchFor(wanted, {
+      mayAssume: true,
+      isPlausible: true,
+    });
+    if (answers[0]?.moves.length === 0) yield* searchFor(wanted, { isPlausible: true });
+    else if (isComplete && !answers.length) yield* searchFor(wanted, { mayAssume: true });
   }
   return results;
 }
 
 class ChangeSearch {
-  constructor({ base, facts, fixed, conclusion, hard }, wanted, mayAssume) {
-    Object.assign(this, { base, facts, conclusion, wanted, mayAssume });
+  constructor({ base, facts, fixed, conclusion, hard }, wanted, { mayAssume, isPlausible }) {
+    Object.assign(this, { base, facts, conclusion, wanted, mayAssume, isPlausible });
     this.trial = new Inference(base, base.cone([conclusion]), facts, hard);
-    this.plausibility = new Plausibility(base, facts);
+    this.plausibility = new Plausibility(base, facts, isPlausible ? base.leastLift : 0);
     const required = base.constraints.filter(({ kind }) => kind === "require");
     const isPossible = (supposed) => this.plausibility.allows([...this.moves, ...supposed]);
     this.prover = new Prover(
@@ -40,7 +48,7 @@ class ChangeSearch {
     );
     this.choices = base.inputs // for each input that can change, its moves
       .filter((input) => !fixed.has(input) && this.canMove(input))
-      .map((input) => movesOf(input, facts.get(input), this.effectsOf(input)))
+      .map((input) => this.usefulMoves(input))
       .filter((moves) => moves.length);
     this.moves = []; // those that are being tried
     this.answers = [];
@@ -54,20 +62,31 @@ class ChangeSearch {
     return this.mayAssume ? fact?.state !== undefined : Boolean(fact?.chances);
   }
 
-  /** Through the profiles, an input can matter where no rule tells its states apart. */
-  effectsOf(input) {
-    if (input.byProfile) return [...input.states.keys()];
-    return this.prover.roles.get(input)?.effects ?? [];
+  /** The smallest move for each effect on the rules, and larger ones where that may clash. */
+  usefulMoves(input) {
+    const fact = this.facts.get(input);
+    const isHint = !this.mayAssume && input.byProfile && this.trial.needsProfiles();
+    const effects = isHint ? [...input.states.keys()] : this.prover.roles.get(input)?.effects;
+    const covered = new Set();
+    const isNew = ({ state }) => {
+      if (covered.has(effects?.[state])) return false;
+      if (this.plausibility.goesWithAll(input, state)) covered.add(effects?.[state]);
+      return true;
+    };
+    if (fact.state !== undefined) isNew(fact);
+    else if (!effects) return [];
+    return movesOf(input, fact).filter(isNew);
   }
 
   /** Each answer is {moves, assuming, chances}. None changes all the inputs of an earlier one. */
   found() {
-    const { answers, fallback, searched, choices, prover, mayAssume } = this;
+    const { answers, fallback, searched, choices, prover, mayAssume, isPlausible } = this;
     return {
       answers: answers.length || !fallback ? [...answers] : [fallback],
       searched,
       isComplete: answers.length > 0 || (searched === choices.length && !prover.gaveUp),
       mayAssume,
+      isPlausible,
     };
   }
 

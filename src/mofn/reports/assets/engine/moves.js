@@ -1,20 +1,20 @@
 // The ways in which one known fact can change, sized as `mofn counterfactual` sizes them.
 
-/** The smallest move for each effect on the rules, as {input, state, text, size}. */
-function movesOf(input, fact, effects) {
+/** The moves as {input, state, text, size}, the smallest first. */
+function movesOf(input, fact) {
   const states = [...input.states.keys()].filter(
     (state) => state !== fact.state && !isMissingState(input, state),
   );
   const moves = states.map((state) => ({ input, state, ...destination(input, fact, state) }));
-  const seen = new Set([undefined, effects[fact.state]]);
   const valid = moves.filter(({ text }) => !isOutOfRange(input, Number(text)));
-  return largestFirst(valid, ({ size }) => -size).filter(
-    ({ state }) => !seen.has(effects[state]) && seen.add(effects[state]),
-  );
+  return largestFirst(valid, ({ size }) => -size);
 }
 
 function destination(input, fact, state) {
   const { text } = input.states[state];
+  const recorded = input.states.length - input.hasMissing;
+  if (input.isOrdered && fact.state < recorded)
+    return { text, size: Math.abs(state - fact.state) / recorded };
   if (!input.cuts || fact.state === undefined || isMissingState(input, fact.state))
     return { text, size: text === "*" ? 2 : 1 };
   const cuts = input.cuts.map(({ at }) => at);

@@ -1,23 +1,32 @@
-// Whether a changed case could be someone's, by the profiles.
+// Whether a changed case could be someone's. As in `mofn counterfactual`, two facts clash if the
+// profiles make them far rarer together than independence would.
 
 class Plausibility {
-  constructor(base, facts) {
-    Object.assign(this, { base, facts });
-    this.trial = new Inference(base, [], facts, false);
+  constructor(base, facts, leastLift) {
+    Object.assign(this, { base, leastLift });
+    this.profiled = base.inputs.filter(({ byProfile }) => byProfile);
+    const states = this.profiled.map((input) => ({ input, state: facts.get(input)?.state }));
+    this.known = states.filter(({ state }) => state !== undefined);
   }
 
-  /** Whether no setting, as {input, state}, is made far rarer by the rest of the case. */
+  /** Whether no setting, as {input, state}, clashes with another or with a fact that stays. */
   allows(settings) {
-    const profiled = settings.filter(({ input }) => input.byProfile);
-    const enter = ({ input, state }) => this.trial.observe(input, certainly(input, state));
-    profiled.forEach(enter);
-    const isAllowed = profiled.every(({ input, state }) => {
-      this.trial.observe(input, undefined);
-      const chance = this.trial.chances(input)[state];
-      enter({ input, state });
-      return chance >= 0.2 * input.prior[state];
-    });
-    for (const { input } of profiled) this.trial.observe(input, this.facts.get(input)?.chances);
-    return isAllowed;
+    const own = settings.filter(({ input }) => input.byProfile);
+    const staying = this.known.filter((fact) => !own.some(({ input }) => input === fact.input));
+    return own.every((one) => ![...own, ...staying].some((other) => this.clash(one, other)));
+  }
+
+  /** Whether no state of any other input clashes with this one. */
+  goesWithAll(input, state) {
+    const clashes = (other) =>
+      other.states.some((_, its) => this.clash({ input, state }, { input: other, state: its }));
+    return !input.byProfile || !this.profiled.some(clashes);
+  }
+
+  clash(one, other) {
+    if (one.input === other.input) return false;
+    const within = ({ input, state }, k) => input.byProfile[k][state];
+    const joint = sumOf(this.base.profiles.map((p, k) => p * within(one, k) * within(other, k)));
+    return joint < this.leastLift * one.input.prior[one.state] * other.input.prior[other.state];
   }
 }

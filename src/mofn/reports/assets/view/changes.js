@@ -45,13 +45,15 @@ class ChangesPanel {
   show(results) {
     const answers = results.flatMap((result) => result.answers);
     const open = results.find(({ isComplete, mayAssume }) => !isComplete && mayAssume);
-    if (!answers.length && !open) {
-      const which = this.app.base.profiles.length > 1 ? "No plausible change" : "No change";
-      return element("p", {}, `${which} to the facts that may change gives another decision.`);
-    }
+    if (!answers.length && !open)
+      return element("p", {}, "No change to the facts that may change gives another decision.");
+    const isImplausible = results.some((it) => !it.isPlausible && it.answers.length);
     const lines = answers.map((answer) => this.answer(answer));
     return [
       answers.length ? element("ul.options", {}, lines) : null,
+      isImplausible
+        ? notice("The profiles make such a case implausible, but there is no other way.")
+        : null,
       open ? hint(this.doubt(open)) : null,
       answers.length
         ? hint(
