@@ -128,19 +128,21 @@ class Card:
             return None
         totals, output, show = self.totals()[0], self.output, self.words.show
         reached = self._reached(np.array(totals))
+        columns: list[list[str]] = [["total", *map(str, totals)]]
         if output is None or not output.ordered:
             value = show(self.columns[0]) if output else "yes"
-            columns = {f"probability of {value}": list(map(_percent, reached[0]))}
-            return _under(totals, [*columns.items()])
-        chances = -np.diff(reached, axis=0, prepend=1, append=0)
-        outcomes = [show(output.values[i]) for i in chosen(self.kb, self.head, chances)]
-        if output.numbers is None:
-            shares = ([*map(_percent, own)] for own in chances)
-            return _under(
-                totals, [("outcome", outcomes), *zip(map(show, output.values), shares, strict=True)]
-            )
-        ranges = [f"{low:.4g} to {high:.4g}" for low, high in quantiles(output.numbers, chances).T]
-        return _under(totals, [("typical value", outcomes), ("80% range", ranges)])
+            columns.append([f"probability of {value}", *map(_percent, reached[0])])
+        else:
+            chances = -np.diff(reached, axis=0, prepend=1, append=0)
+            outcomes = (show(output.values[i]) for i in chosen(self.kb, self.head, chances))
+            columns.append(["typical value" if output.numbers else "outcome", *outcomes])
+            if output.numbers:
+                ends = quantiles(output.numbers, chances).T
+                columns.append(["80% range", *(" to ".join(map(_rounded, own)) for own in ends)])
+            else:
+                shares = zip(output.values, chances, strict=True)
+                columns += ([show(value), *map(_percent, own)] for value, own in shares)
+        return list(map(list, zip(*columns, strict=True)))
 
     def instructions(self) -> str:
         """How the outcome follows from the totals."""
@@ -152,9 +154,7 @@ class Card:
             parts = "; ".join(part.name for part in self.parts)
             return f"The outcome is yes if it is yes on any of: {parts}."
         if self.competes:
-            first = (
-                "The outcome is the value with the highest score, and on a tie the first listed."
-            )
+            first = "The value with the highest score is the outcome; on a tie, the first listed."
             if self.others and all(rule.weights for rule in self.rules):
                 first += f" So it is {show(self.others[0])} if no score is above 0."
             return " ".join([first, *said])
@@ -272,13 +272,10 @@ def score_of(rule: Rule, total: Any) -> Any:
 def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
     """Whether a formula about one variable holds in each of its states."""
     if isinstance(formula, Literal):
-        if formula.atom in variable.comparisons:
-            states = np.arange(len(variable.atoms))
-            truth = (states >= variable.comparisons[formula.atom]) & (
-                states < len(states) - variable.has_missing
-            )
-        else:
+        if (first := variable.comparisons.get(formula.atom)) is None:
             truth = variable.truth[variable.atoms.index(formula.atom)]
+        else:
+            truth = variable.truth[first : len(variable.atoms) - variable.has_missing].any(axis=0)
         return np.equal(truth, formula.positive)
     body = normal_form(formula)
     if isinstance(formula, Connective) and body.members == (formula,):  # an arrow, or its negation
@@ -290,9 +287,8 @@ def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
     return sum(counts, np.zeros(len(answers_of(variable)), np.int64)) >= body.m
 
 
-def _under(totals: Sequence[int], columns: Sequence[tuple[str, list[str]]]) -> list[list[str]]:
-    whole = [["total", *map(str, totals)], *([title, *cells] for title, cells in columns)]
-    return list(map(list, zip(*whole, strict=True)))
+def _rounded(number: float) -> str:
+    return spell_number(float(f"{number:.4g}"))
 
 
 def _percent(probability: float) -> str:

@@ -41,6 +41,8 @@ def to_scorecard(kb: KnowledgeBase) -> str:
     if required := [c.formula for c in kb.constraints if isinstance(c, Require)]:
         parts.append("The cards are only for cases in which each of these holds:")
         parts.append("\n".join(f"- {words.formula(formula)}" for formula in required))
+    if len(required) < len(kb.constraints):
+        parts.append("The base's prefer statements, like its priors, play no part on the cards.")
     read = {kb.variable_of(atom) for rule in kb.rules for atom in rule.atoms}
     readings = {v.name: "; ".join(words.readings(v)) for v in kb.input_variables if v in read}
     parts.append("\n".join(f"- {words.name(n)}: {text}." for n, text in readings.items() if text))

@@ -78,9 +78,9 @@ class Words:
         elif formula.operator == "~":
             return f"not {parts[0]}"
         else:
-            if self._is_a_run(formula.members):  # say the name once
-                lead = self.name(self.kb.variable_of(formula.members[0].atom).name)  # type: ignore[union-attr]
-                parts[1:] = (part.replace(f"{lead} is ", "", 1) for part in parts[1:])
+            if variable := self._shared_by(formula.members):  # say its name once
+                lead = f"{self.name(variable.name)} is "
+                parts[1:] = (part.replace(lead, "", 1) for part in parts[1:])
             text = _JOINTS[formula.operator].join(parts)
         return f"({text})" if nested else text
 
@@ -88,8 +88,9 @@ class Words:
         """Whether it is a conjunction or a disjunction that reads well on one line."""
         if not isinstance(formula, Connective) or formula.operator not in ("&", "|"):
             return False
-        flat = (isinstance(m, Literal) or self._is_a_run(m.members) for m in formula.members)
-        return self._is_a_run(formula.members) or (all(flat) and len(formula.members) <= _SHORT)
+        members = formula.members
+        flat = (isinstance(m, Literal) or self._shared_by(m.members) for m in members)
+        return bool(self._shared_by(members)) or (all(flat) and len(members) <= _SHORT)
 
     def grades(self, rule: Rule) -> str:
         """Which counts give which value of an ordered output."""
@@ -135,10 +136,10 @@ class Words:
         is_known = score.positive and score.positive in self.kb
         return f'{rows}, for "{self.literal(Literal(str(score.positive)))}"' if is_known else rows
 
-    def _is_a_run(self, members: Sequence[Formula]) -> bool:
-        """Whether these are all literals that compare one variable."""
+    def _shared_by(self, members: Sequence[Formula]) -> Variable | None:
+        """The variable that these compare, if they are all literals about the same one."""
         owners = {self.kb.variable_of(m.atom) if isinstance(m, Literal) else None for m in members}
-        return len(owners) == 1 and None not in owners
+        return owners.pop() if len(owners) == 1 else None
 
 
 def times(weight: int) -> str:
@@ -151,17 +152,10 @@ def figures_in(score: Score) -> list[Figure]:
     def text(name: str, number: float | None) -> str:
         return "" if number is None else f"{number:.1%}" if name in _SHARES else figure_text(number)
 
-    return [
-        Figure(
-            name,
-            TITLES[name],
-            text(name, getattr(score, name)),
-            " to ".join(text(name, end) for end in score.intervals.get(name, ())),
-            text(
-                name,
-                getattr(score.baseline, name, None) if name in ("accuracy", "log_loss") else None,
-            ),
-        )
-        for name in _FIGURES
-        if getattr(score, name) is not None
-    ]
+    def figure(name: str) -> Figure:
+        interval = " to ".join(text(name, end) for end in score.intervals.get(name, ()))
+        usual = getattr(score.baseline, name, None) if name in ("accuracy", "log_loss") else None
+        value = text(name, getattr(score, name))
+        return Figure(name, TITLES[name], value, interval, text(name, usual))
+
+    return [figure(name) for name in _FIGURES if getattr(score, name) is not None]

@@ -79,3 +79,22 @@ def test_the_evidence_is_not_replaced(run, tmp_path):
     (facts := tmp_path / "a.db").write_text("P(A)")
     run("import", tmp_path / "a.mln", "--evidence", facts, "-o", facts)
     assert facts.read_text() == "P(A)"
+
+
+def test_show_has_an_ordered_rule_as_written_with_its_inputs_and_its_decision(run, tmp_path):
+    lines = ["input r in {a < b < c}", "output y in {low < high}", "1.0: y <-> {high: 1} of {r>=b}"]
+    (tmp_path / "a.rules").write_text("\n".join([*lines, "decide y>=high at 0.2"]))
+    shown = [line.strip() for line in run("show", tmp_path / "a.rules").out.splitlines() if line]
+    assert shown[1:] == [
+        "Inputs",
+        lines[0],
+        "Layer 1",
+        *lines[1:],
+        "Decisions",
+        "decide y>=high at 0.2",
+    ]
+
+
+def test_no_profiles_leaves_them_out(run, root):
+    done = run("export", root / "examples" / "clinic.rules", "--to", "rules", "--no-profiles")
+    assert mofn.loads(done.out).profiles == () and "input fever: 0.41" in done.out

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ def show_command(
     if as_json:
         rules = json.loads(kb.to_frame().to_json(orient="records", double_precision=15))
         counts = {"literals": kb.literal_count, "constraints": list(map(str, kb.constraints))}
+        counts["decisions"] = {decision.key: decision.threshold for decision in kb.decisions}
         counts["profiles"] = [{"weight": p.weight, "priors": p.priors} for p in kb.profiles]
         print_json({"inputs": kb.inputs, "outputs": kb.outputs, "rules": rules, **counts})
     else:
@@ -67,17 +69,21 @@ def print_base(kb: KnowledgeBase, *, all_inputs: bool = False, all_profiles: boo
             break
         if statement.text:
             click.secho(escape_controls(statement.text), dim=True)
-    used = {atom for statement in (*kb.rules, *kb.constraints) for atom in statement.atoms}
-    inputs = [variable for variable in kb.input_variables if not used.isdisjoint(variable.atoms)]
+    used = {kb.variable_of(atom) for said in (*kb.rules, *kb.constraints) for atom in said.atoms}
+    inputs = [variable for variable in kb.input_variables if variable in used]
     click.echo(
         f"{counted(len(kb), 'rule')} with {counted(kb.literal_count, 'literal')}, "
         f"over {len(inputs):,} of {counted(len(kb.input_variables), 'input')}"
     )
     if all_inputs or len(inputs) <= _MOST_INPUTS:
         _section("Inputs", list(kb.input_variables if all_inputs else inputs), kb)
-    for depth, layer in enumerate(kb.layers[1:], start=1):
-        outputs = [output for output in kb.output_variables if output.atoms[0] in layer]
-        _section(f"Layer {depth}", [*outputs, *(rule for head in layer for rule in kb[head])], kb)
+    depths = {atom: depth for depth, layer in enumerate(kb.layers) for atom in layer}
+    layers: defaultdict[int, list[Statement]] = defaultdict(list)
+    for statement in (*kb.output_variables, *kb.rules):
+        layers[depths[kb.keys_for(statement.subject)[0]]].append(statement)
+    for number, depth in enumerate(sorted(layers), start=1):
+        _section(f"Layer {number}", layers[depth], kb)
+    _section("Decisions", list(kb.decisions), kb)
     _section("Constraints", list(kb.constraints), kb)
     if kb.profiles:
         _print_profiles(kb, all_profiles)

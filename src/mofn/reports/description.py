@@ -17,7 +17,7 @@ from mofn.kb.circuit import Gate, Group, circuit_of
 from mofn.kb.decisions import decided
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.figures import caveats, summary_of, without_summary
-from mofn.kb.formula import Connective, Formula, Literal, Threshold, negation, normal_form
+from mofn.kb.formula import Connective, Literal, Threshold, negation, normal_form
 from mofn.kb.score import Score
 from mofn.kb.spelling import cut_parts
 from mofn.kb.statements import Constraint, Decide, Prefer, Rule
@@ -51,9 +51,6 @@ class Description(Words):
         conclusions = [self.node_of(v.name) for v in kb.output_variables]
         conclusions = conclusions or [self.nodes[key] for key in kb.outputs]
         shown = [self.node_of(card.head) for card in self.cards or ()] or conclusions
-        # Steps stand for an ordered output's values in the graph.
-        hidden = {atom for v in kb.output_variables if v.ordered for atom in v.atoms} - self.read
-        used = {node for gate in circuit.gates.values() for node in gate.sources.tolist()}
         return {
             "remarks": summary_of(kb.statements),
             "preface": summary_of(without_summary(kb.statements)),
@@ -73,14 +70,7 @@ class Description(Words):
             "cutsets": [
                 [n, [_cutset(cutset_of(kb)(n, hard)) for hard in (False, True)]] for n in shown
             ],
-            "layers": [
-                [
-                    self.nodes[k]
-                    for k in layer
-                    if k not in hidden and (depth or self.nodes[k] in used)
-                ]
-                for depth, layer in enumerate(kb.layers)
-            ],
+            "layers": list(self._layers()),
             "conclusions": conclusions,
             "decisions": list(map(self._decision, kb.decisions)),
             "rules": list(map(self._statement, kb.rules)),
@@ -103,6 +93,14 @@ class Description(Words):
     def figures(self, score: Score) -> Record:
         lines = [figure._asdict() for figure in figures_in(score)]
         return {"rows": self.measured_on(score), "lines": lines}
+
+    def _layers(self) -> Iterator[list[int]]:
+        """The graph has the inputs that are used, and steps in place of ordered values."""
+        values = {atom for v in self.kb.output_variables if v.ordered for atom in v.atoms}
+        used = {node for gate in self.circuit.gates.values() for node in gate.sources.tolist()}
+        for depth, layer in enumerate(self.kb.layers):
+            kept = (k for k in layer if self.nodes[k] in used or (depth and k not in values))
+            yield list(map(self.nodes.__getitem__, kept))
 
     def _atom(self, key: str) -> Record:
         """An atom and its negation, in words and as a rule file has them."""
@@ -237,12 +235,11 @@ class Description(Words):
         }
 
     def _item(self, item: Item) -> Record:
-        source: Variable | Formula = item.source
+        source = item.source
+        node = self.node_of(source.name) if isinstance(source, Variable) else self.nested[source]
         return {
             "name": item.name,
-            "node": self.node_of(source.name)
-            if isinstance(source, Variable)
-            else self.nested[source],
+            "node": node,
             "rows": [{"answer": _label(a), "points": points} for a, points in item.points.items()],
             "rowOfState": list(map(list(item.points).index, item.answers)),
         }
