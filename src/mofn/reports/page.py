@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, check_whole
-from mofn.reports.description import Description
 from mofn.reports.pixels import pixel_grid, shades
 
 if TYPE_CHECKING:
@@ -63,6 +62,8 @@ def report(
         >>> mofn.report(mofn.loads("flu <-> fever & cough"), title="Flu").splitlines()[0]
         '<!doctype html>'
     """
+    from mofn.reports.description import Description  # the other commands start without the engine
+
     checked_base(kb)
     check_whole(examples, "examples", 0)
     if rows is None and any(column is not None for column in (target, by, groups)):
