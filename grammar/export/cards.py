@@ -137,8 +137,9 @@ class Card:
             outcomes = (show(output.values[i]) for i in chosen(self.kb, self.head, chances))
             columns.append(["typical value" if output.numbers else "outcome", *outcomes])
             if output.numbers:
+                form = f".{max(0, 2 - math.floor(math.log10(np.ptp(output.numbers))))}f"
                 ends = quantiles(output.numbers, chances).T
-                columns.append(["80% range", *(" to ".join(map(_rounded, own)) for own in ends)])
+                columns.append(["80% range", *(f"{a:{form}} to {b:{form}}" for a, b in ends)])
             else:
                 shares = zip(output.values, chances, strict=True)
                 columns += ([show(value), *map(_percent, own)] for value, own in shares)
@@ -160,9 +161,9 @@ class Card:
             return " ".join([first, *said])
         rule = decided(self.kb)[self.head][0] if self.decisions else self.rules[0]
         if self.output and self.output.numbers and rule.confidence:
-            first = "Look up the total: 8 in 10 such cases lie within its range."
+            first = "Look up the total for the typical value, and the range that is 80% likely."
         elif rule.steps:
-            first = f"By the total, the outcome is {words.grades(rule)}."
+            first = f"The outcome is {words.grades(rule, 'total')}."
         else:
             yes = show(self.columns[0]) if self.output else "yes"
             no = f", and otherwise {show(self.others[0])}" if self.output else ""
@@ -285,10 +286,6 @@ def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
         return first <= others[0] if formula.operator == "->" else np.equal(first, others[0])
     counts = (w * _truth(m, variable) for m, w in zip(body.members, body.weights, strict=True))
     return sum(counts, np.zeros(len(answers_of(variable)), np.int64)) >= body.m
-
-
-def _rounded(number: float) -> str:
-    return spell_number(float(f"{number:.4g}"))
 
 
 def _percent(probability: float) -> str:

@@ -85,7 +85,7 @@ class _Writer(Words):
         head = self.name(rule.key) if rule.steps else self.literal(Literal(rule.key))
         lead = f"**{head}**" + (f" ({', '.join(remarks)})" if remarks else "")
         if rule.steps:
-            lead += f" is {self.grades(rule)}, by how many of these hold:"
+            lead += f" is {self.grades(rule)}. These count:"
         elif rule.confidence and self._is_a_score(rule):
             lead += (
                 f" starts from the score {rule.confidence * (0.5 - rule.m):.10g}, and gains "

@@ -92,12 +92,13 @@ class Words:
         flat = (isinstance(m, Literal) or self._shared_by(m.members) for m in members)
         return bool(self._shared_by(members)) or (all(flat) and len(members) <= _SHORT)
 
-    def grades(self, rule: Rule) -> str:
+    def grades(self, rule: Rule, count: str = "count") -> str:
         """Which counts give which value of an ordered output."""
         output = self.kb.variables[rule.key]
         assert isinstance(output, Output)
         steps = (f"{self.value(output, value)} from {m}" for value, m in rule.steps.items())
-        return f"{self.value(output, output.values[0])} below {rule.m}, {', '.join(steps)}"
+        lowest = self.value(output, output.values[0])
+        return f"{lowest} for a {count} below {rule.m}, {', '.join(steps)}"
 
     def decision(self, decision: Decide) -> str:
         what, share = self.literal(Literal(decision.key)), f"{100 * decision.threshold:.10g}%"

@@ -127,7 +127,7 @@ def test_format_3_gives_the_engines_probabilities_decisions_and_assumptions(show
         assert ("even chances are assumed" in shown["notices"]) == bool(expected.assumed)
         if len(case) == len(kb.input_variables):
             [answer] = mofn.predict(kb, [case], hard=hard, target=name)
-            text = shown["answer"].replace("−", "-")
+            text = shown["answer"]
             read = {str: str, bool: lambda t: t == "yes"}.get(type(np.array(answer).item()), float)
             assert read(text) == answer
 
@@ -153,7 +153,7 @@ def test_a_number_gets_the_value_the_range_and_the_mean_that_decide_gives(show):
         shown, [own] = read_case(page, case), mofn.decide(kb, pd.DataFrame([case])).itertuples()
         assert shown["answer"] == f"{own.decision:g} kg"
         assert (
-            f"80% range: {own.low:.3g} to {own.high:.3g} kg. Mean: {own.mean:.3g}."
+            f"80% range: {own.low:.2f} to {own.high:.2f} kg. Mean: {own.mean:.2f}."
             in shown["context"]
         )
 

@@ -210,7 +210,7 @@ def test_a_graded_outputs_card_is_one_list_of_points_and_one_table():
     kb = mofn.loads("""input r in {poor < fair < good}\noutput site in {home < ward < icu}
         1.5: site <-> {ward: 2, icu: 4} of {2*a, b, r<=fair}\ndecide site>=ward at 0.25""")
     ((_, lines, (points, table)),) = sections(mofn.export(kb, "scorecard"))
-    assert "the outcome is home below 1, ward from 1, icu from 4." in lines[0]
+    assert "The outcome is home for a total below 1, ward from 1, icu from 4." in lines[0]
     assert table[0] == ["total", "outcome", "home", "ward", "icu"]
     for row, world, _ in worlds(kb, hard=True):
         outcome, *shares = table[1 + totals_on(points, row)["points"]][1:]
@@ -226,7 +226,7 @@ def test_a_numbers_card_gives_what_decide_gives():
     for row, own in zip(rows, mofn.decide(kb, rows).itertuples(), strict=True):
         typical, ends = table[1 + totals_on(points, row)["points"]][1:]
         assert float(typical) == own.decision
-        assert list(map(float, ends.split(" to "))) == pytest.approx([own.low, own.high], rel=1e-3)
+        assert list(map(float, ends.split(" to "))) == pytest.approx([own.low, own.high], abs=0.005)
 
 
 def test_the_card_is_titled_and_has_the_recorded_figures_with_their_intervals():

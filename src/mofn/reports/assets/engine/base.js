@@ -113,8 +113,8 @@ class Base {
 
   /** Whether a gate must outscore other rules, so that reaching its own count decides nothing. */
   competes(gate) {
-    const others = this.variableOf[gate.node].gates.filter((other) => other !== gate);
-    return others.some((other) => !this.isRuleless(other));
+    const { competes, gates } = this.variableOf[gate.node];
+    return competes && gates.some((other) => other !== gate && !this.isRuleless(other));
   }
 }
 

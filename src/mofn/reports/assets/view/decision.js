@@ -7,7 +7,7 @@ const MOST_GRADES = 7;
 function answerWords(conclusion, chances) {
   const { numbers, states } = conclusion;
   const state = decisionOf(conclusion, chances);
-  if (numbers) return [withUnit(rounded(numbers[state]), conclusion), ""];
+  if (numbers) return [withUnit(states[state].label, conclusion), ""];
   return [states[state].label, percent(chances[state])];
 }
 
@@ -75,8 +75,8 @@ class Decision {
     const isMedian = isOrdered && this.app.decision() !== argmax(chances);
     const median = "Not the likeliest outcome, but the median: neither side of it is over 50%.";
     if (!numbers) return thresholdWords(conclusion) || (isMedian ? median : "");
-    const ends = [0.1, 0.9].map((share) => rounded(quantileOf(numbers, chances, share)));
-    const mean = rounded(dot(chances, numbers));
+    const ends = [0.1, 0.9].map((share) => rounded(quantileOf(numbers, chances, share), numbers));
+    const mean = rounded(dot(chances, numbers), numbers);
     return `80% range: ${withUnit(span(ends), conclusion)}. Mean: ${mean}. ${thresholdWords(conclusion)}`;
   }
 

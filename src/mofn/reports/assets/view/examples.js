@@ -14,7 +14,7 @@ class ExamplePicker {
     byId("row-group").onchange = () => this.open(byId("row-group").value);
     byId("previous-row").onclick = () => this.step(-1);
     byId("next-row").onclick = () => this.step(1);
-    const chosen = quality ? ", chosen so that mistakes are among them" : "";
+    const chosen = quality?.confusion ? ", chosen so that mistakes are among them" : "";
     if (examples.length < rows)
       fill(byId("rows-note"), `Of the table's ${whole(rows)} rows${chosen}.`);
     byId("examples").hidden = false;

@@ -46,7 +46,7 @@ class NextPanel {
       numbers ? dot(chances, numbers) : chances[decision],
     );
     const ends = [Math.min(...then), Math.max(...then)];
-    if (numbers) return `could make the mean ${span(ends.map(rounded))}`;
+    if (numbers) return `could make the mean ${span(ends.map((end) => rounded(end, numbers)))}`;
     const chances = span(ends.map((chance) => percent(chance, 0)));
     return `could leave ${quoted(states[decision].label)} ${chances} likely`;
   }

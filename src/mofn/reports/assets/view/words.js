@@ -53,9 +53,10 @@ function factWords(input, fact) {
   return [`${input.label}: `, element("b", {}, valueWords(input, fact))];
 }
 
-/** Whole numbers as they are, and others to three digits. */
-function rounded(number) {
-  return Math.abs(number) >= 100 ? whole(Math.round(number)) : signed(number);
+/** A number to about a hundredth of the span of a numeric output's values. */
+function rounded(number, numbers) {
+  const decimals = 2 - Math.floor(Math.log10(Math.abs(numbers.at(-1) - numbers[0])));
+  return number.toFixed(Math.min(Math.max(decimals, 0), 100)).replace(/^-/, "−");
 }
 
 /** An atom, or if not `positive` its negation: `age is below 45`. */
