@@ -67,7 +67,8 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
         decide site>=ward at 0.1""")
     lines = mofn.export(kb, "english").splitlines()
     assert lines[2:8] == [
-        "**site** (confidence 2) is home for a count below 2, ward from 2, icu from 3. These count:",
+        "**site** (confidence 2) is home for a count below 2, ward from 2, icu from 3. "
+        "These count:",
         "",
         "- Blood urea is above 7 mmol/L",
         "- age is at most 60 and bread",

@@ -5,8 +5,8 @@ const NEGLIGIBLE_PROFILE = 1e-16;
 
 class Inference {
   /** `facts` maps inputs to what is known of them; `cone` lists the derived variables needed. */
-  constructor(base, cone, facts, hard) {
-    Object.assign(this, { base, hard });
+  constructor(base, cone, facts, hard, mostSettings = Infinity) {
+    Object.assign(this, { base, hard, mostSettings });
     this.answers = new Map(); // by variable, until the evidence changes
     this.runs = base.profiles.map(() => new Layered(base, cone, hard));
     this.bearing = [...base.inputsOf(cone).keys()].filter((input) => input.byProfile);
@@ -79,7 +79,7 @@ class Inference {
       return isGraded || feeders.some(isUncertain) ? classes.length : 1;
     };
     const count = forks?.reduce((product, fork) => product * settings(fork), 1);
-    return count > 1 && count <= limit ? forks : null;
+    return count > 1 && count <= Math.min(limit, this.mostSettings) ? forks : null;
   }
 
   /** This works on a copy of the run that has only what the variable needs. */

@@ -1,5 +1,7 @@
 // Which unknown fact would tell most about a conclusion: their mutual information, as `mofn next`.
 
+const MOST_SETTINGS_FOR_A_TRIAL = 256; // there is a trial for each state of each unknown input
+
 /**
  * Gives {ranking, entropy, isComplete}. The ranking lists {input, gain, outcomes}, with the gain
  * in bits, and for each state that the input may be in, the conclusion's probabilities then.
@@ -7,7 +9,7 @@
 function* rankInputs(base, facts, conclusion, hard) {
   const cone = base.cone([conclusion]);
   const roles = base.inputsOf(cone);
-  const trial = new Inference(base, cone, facts, hard);
+  const trial = new Inference(base, cone, facts, hard, MOST_SETTINGS_FOR_A_TRIAL);
   const entropy = entropyOf(trial.chances(conclusion));
   const informs = (input) => roles.has(input) || (input.byProfile && trial.needsProfiles());
   const open = base.inputs.filter(

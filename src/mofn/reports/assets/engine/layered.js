@@ -35,7 +35,7 @@ class Layered {
    * the variables that reach it in two ways, each after those that it reads.
    */
   conditioned(variable, [fork, ...rest]) {
-    this.update();
+    if (!fork || fork.variable.gates) this.update();
     if (!fork) return this.chances[variable.index];
     const whole = this.chances[fork.variable.index];
     const parts = fork.classes.map((flags) => whole.map((chance, state) => chance * flags[state]));

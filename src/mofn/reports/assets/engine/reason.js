@@ -1,5 +1,7 @@
 // Why a conclusion is in a state: which facts settle that, and how hard each one pulls.
 
+const MOST_INTERACTING = 100; // with more inputs, each one's pull is what it adds alone
+
 /**
  * The inputs whose facts force a conclusion into a state, none of which can be left out, as
  * `mofn why` gives them. Gives {inputs, isComplete}; `inputs` is null if they do not force it.
@@ -68,7 +70,8 @@ function pullsOf(base, facts, conclusion, [state, rival]) {
     });
   }
 
-  const [last, first] = [true, false].map(gains);
+  const first = gains(false);
+  const last = inputs.length > MOST_INTERACTING ? first : gains(true);
   const pulls = known.map((input, i) => ({ input, pull: +((last[i] + first[i]) / 2).toFixed(9) }));
   return largestFirst(pulls, ({ pull }) => Math.abs(pull));
 }
