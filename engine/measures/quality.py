@@ -175,7 +175,7 @@ def _calibration_error(stated: Floats, happened: Flags, sampling: Sampling) -> E
         sampling.spread(sampling.shares * (x - gap)) for x, gap in zip(owns, gaps, strict=True)
     )
     high = max(high, value + 2 / sampling.count())
-    return Estimate(value, max(low - math.sqrt(2 / math.pi) * noise, 0), min(high, 1))
+    return Estimate(abs(value), max(low - math.sqrt(2 / math.pi) * noise, 0), min(high, 1))
 
 
 def _calibration_slope(chances: Floats, is_label: Flags, sampling: Sampling) -> Estimate | None:
