@@ -23,7 +23,7 @@ from mofn.engine.data.rows import (
     match_columns,
     read_variable,
 )
-from mofn.engine.inference.response import Numbers, row_keys
+from mofn.engine.inference.response import Numbers, is_fraction, row_keys
 from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Group, circuit_of
@@ -31,7 +31,7 @@ from mofn.kb.errors import MofnError, quoted
 from mofn.kb.priors import complete, state_distribution
 from mofn.kb.variables import OTHER, Category, Input, Output, YesNo
 
-_MOST_DIGITS = 33  # in base 3, that a float holds exactly
+_MOST_DIGITS = 19  # in base 3, that stay below 2**31
 
 
 class RowEvidence:
@@ -112,8 +112,10 @@ class RowEvidence:
         assert isinstance(group.variable, Input)
         given = self._without_empty(group, given)
         try:
-            examples, kinds = _distinct_columns(given)
             prior = self._kb.prior(group.variable)
+            if is_fraction(given).any():
+                return complete(group.variable, given, prior)
+            examples, kinds = distinct_columns(given)
             return complete(group.variable, given[:, examples], prior)[:, kinds]
         except MofnError as error:
             if given.shape[1] == 1:
@@ -146,21 +148,12 @@ class RowEvidence:
         return {atom: conditions[atom] for atom in derived if atom in conditions}
 
 
-def _distinct_columns(given: Array) -> tuple[Indices | slice, Indices | slice]:
-    """A column to stand for each pattern of yes, no and unknown, and each column's pattern."""
-    is_yes, is_unknown = given == 1, np.isnan(given)
-    if len(given) > _MOST_DIGITS or not (is_yes | is_unknown | (given == 0)).all():
-        return slice(None), slice(None)
-    kinds, patterns = pd.factorize(3.0 ** np.arange(len(given)) @ (is_yes + 2.0 * is_unknown))
-    examples = np.empty(len(patterns), np.intp)
-    examples[kinds] = np.arange(len(kinds))
-    return examples, kinds
-
-
-def distinct_columns(given: Array, groups: Iterable[Group]) -> tuple[Indices, Indices]:
-    """A column to stand for each pattern of these inputs, taking all fractions for unknown."""
-    digits = ((given[node] == 1) + 2 * (given[node] == 0) for g in groups for node in g.nodes)
-    kinds = _groups(digits, given.shape[1])
+def distinct_columns(given: Array) -> tuple[Indices, Indices]:
+    """A column to stand for each pattern of yes, no and neither, and each column's pattern."""
+    digits = (given == 1) + 2.0 * (given == 0)
+    blocks = np.split(digits, range(_MOST_DIGITS, len(digits), _MOST_DIGITS))
+    keys = ((3.0 ** np.arange(len(block)) @ block).astype(np.int64) for block in blocks)
+    kinds = _groups(keys, given.shape[1])
     return _firsts(kinds), kinds
 
 

@@ -29,6 +29,8 @@ def failed_cases(kb: KnowledgeBase, cases: Rows, time_limit: float) -> Iterator[
     table, heads = as_table(cases), derived_names(kb)
     if table is None or not len(table) or not (expected := match_columns(heads, table)):
         raise MofnError(f"The cases need rows, and a column for a conclusion: {listed(heads)}.")
+    if all(column.isna().all() for column in expected.values()):
+        raise MofnError(f"The cases expect nothing: every cell of {listed(expected)} is blank.")
     undeclared: Undeclared = Counter()
     evidence = RowEvidence(kb, table, (), undeclared)
     known = match_columns([*kb.variables, *kb.atoms], table)

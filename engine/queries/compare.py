@@ -17,7 +17,7 @@ from mofn.kb.decisions import decided
 from mofn.kb.errors import LimitError, MofnError, listed, quoted
 from mofn.kb.formula import Literal, Threshold, connect, renamed
 from mofn.kb.statements import Prefer, Require, Rule, Statement
-from mofn.kb.variables import OTHER, Category, Input, Number, Output, YesNo
+from mofn.kb.variables import OTHER, Category, Input, Number, Output, Variable, YesNo
 
 _KIND_NAMES = {YesNo: "yes/no", Category: "a category", Number: "a number"}
 _Confidences = tuple[float | None, ...]
@@ -34,7 +34,8 @@ class Comparison:
         first, second: what each concludes there, for the outputs that differ.
         only_first, only_second: the conclusions that only one of the bases has.
         confidences: for each head whose rules differ in confidence, the confidences in each base;
-            None is a hard rule. The weights of `prefer` statements count too.
+            None is a hard rule. The numbers of `prefer` and `decide` statements count too.
+        read_differently: the inputs whose `min`, `max`, `missing` or `blank` differ.
         changed: given rows, the share of them whose decision differs.
         log_loss_change, interval: given labels, the second's log-loss less the first's, and its
             paired 95% interval.
@@ -48,6 +49,7 @@ class Comparison:
     only_first: tuple[str, ...] = ()
     only_second: tuple[str, ...] = ()
     confidences: dict[str, tuple[_Confidences, _Confidences]] = field(default_factory=dict)
+    read_differently: tuple[str, ...] = ()
     changed: float | None = None
     log_loss_change: float | None = None
     interval: tuple[float, float] | None = None
@@ -64,9 +66,13 @@ def differences(first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline)
     lost, gained = (
         tuple(name for name in names if name not in outputs) for names in (ours, theirs)
     )
-    before, after = _confidences(first), _confidences(second)
+    decisions = {decision.key for decision in (*first.decisions, *second.decisions)}
+    before, after = _confidences(first, decisions), _confidences(second, decisions)
     moved = {key: (own, after[key]) for key, own in before.items() if after.get(key, own) != own}
     found = Comparison("same", outputs, only_first=lost, only_second=gained, confidences=moved)
+    shared = (v for v in first.input_variables if v.name in second.variables)
+    reread = [v.name for v in shared if _reading(v) != _reading(second.variables[v.name])]
+    found = replace(found, read_differently=tuple(reread))
     try:
         return _with_witness(found, decided(first), decided(second), deadline)
     except LimitError:
@@ -113,12 +119,19 @@ def _kind(kb: KnowledgeBase, name: str) -> str | None:
     return "head" if name in kb and kb.variable_of(name) is None else None
 
 
-def _confidences(kb: KnowledgeBase) -> dict[str, _Confidences]:
+def _reading(variable: Variable) -> Hashable:
+    own = variable.attributes
+    return own.min, own.max, frozenset(own.missing), own.blank
+
+
+def _confidences(kb: KnowledgeBase, decisions: Iterable[str]) -> dict[str, _Confidences]:
     found: dict[str, list[float | None]] = defaultdict(list)
     for rule in kb:
         found[rule.key].append(rule.confidence)
     for wish in (wish for wish in kb.constraints if isinstance(wish, Prefer)):
         found[f"prefer {kb.spell(wish.formula)}"].append(wish.weight)
+    for key in sorted(decisions):
+        found[f"decide {key}"] = [own.threshold for own in kb.decisions if own.key == key]
     graded = {key: sorted(filter(None, own)) for key, own in found.items()}
     return {key: (*own, *[None] * (None in found[key])) for key, own in graded.items()}
 

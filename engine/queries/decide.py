@@ -73,13 +73,14 @@ class Decider:
         probability, count = chances[made, np.arange(len(made))], len(made)
         settled, points, is_guess = np.zeros(count, bool), np.zeros(count), np.zeros(count, bool)
         reasons = np.empty((self.reasons, count), object)
+        read = [node for group in self._pulls.groups for node in group.nodes]
         for start in range(0, count, size := self._pulls.rows_at_once):
             part = slice(start, start + size)
             given = evidence.given(part)
-            examples, kinds = self._pulls.patterns(given)
-            settled[part] = is_settled(kb, self._name, given[:, examples])[kinds]
-            is_guess[part] = self._rests_on_assumptions(evidence, part, given, ~settled[part])
+            examples, kinds = distinct_columns(given[slice(None) if kb.constraints else read])
             own = given[:, examples]
+            settled[part] = is_settled(kb, self._name, own)[kinds]
+            is_guess[part] = self._rests_on_assumptions(evidence, part, given, ~settled[part])
             points[part], found = self._pulls.explain(own, kinds, made[part], chances[:, part])
             reasons[: len(found), part] = found[: self.reasons]
         undeclared &= counted  # the rows were read twice
@@ -135,11 +136,6 @@ class Pulls:
         self._rule = rules[0] if len(rules := kb[name]) == 1 else None
         cells = max(len(self._gates) * len(self.groups), circuit.input_size, 1)
         self.rows_at_once = max(1, min(_MOST_ROWS, _MOST_CELLS // cells))
-
-    def patterns(self, given: Array) -> tuple[Indices, Indices]:
-        """A row to stand for each pattern of evidence, and each row's pattern."""
-        groups = self._plan.circuit.inputs if self._kb.constraints else self.groups
-        return distinct_columns(given, groups)
 
     def explain(
         self, given: Array, kinds: Indices, made: Indices, chances: Array

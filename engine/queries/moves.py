@@ -32,6 +32,7 @@ _SIGNIFICANT_DIGITS = 6  # any more are taken for rounding noise
 # Two states are implausible together if the profiles make them this much rarer than independence
 # would. On the adult data that takes in a male Wife, at 0.13, and 1% of the real rows.
 LEAST_LIFT = 0.2
+MOST_JUDGED = 100  # inputs; more are as a rule pixels, of which most pairs would be banned
 
 Ranges = Mapping[Any, Any]
 
@@ -117,11 +118,15 @@ def bans_on(question: Question, changed: Facts) -> Iterator[Formula]:
     What is true of the case already is never held against it.
     """
     kb, after = question.kb, read_evidence(question.kb, changed)
-    groups = {variable: group_named(kb, variable.name) for variable in kb.profiled_inputs}
+    judged = kb.profiled_inputs if len(kb.profiled_inputs) <= MOST_JUDGED else ()
+    groups = {variable: group_named(kb, variable.name) for variable in judged}
     old, new = (
         {v: known.allowed(g) for v, g in groups.items()} for known in (question.evidence, after)
     )
+    moved = {variable for variable in groups if (old[variable] != new[variable]).any()}
     for one, other in combinations((v for v in groups if new[v].sum() == 1), 2):
+        if moved.isdisjoint((one, other)):
+            continue
         banned = implausible_pairs(kb, one, other)
         if old[one].sum() == old[other].sum() == 1:
             banned[old[one], old[other]] = False

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mofn.engine.data.names import variable_name
 from mofn.engine.queries.ask import sufficient_reason, verdict_of
 from mofn.engine.queries.question import Question, Verdict, WithGraded
 from mofn.engine.solver.facts import Part, Row, Wording, brief, certainties, needed, rule_gates
@@ -45,7 +46,8 @@ class Step:
         holds: True, False, or None while it is open.
         confidence: the head's probability, where it could be worked out.
         count: the least and the most count that the evidence allows.
-        m: the count that is needed; None for `a <-> b`, which counts nothing.
+        m: the count that is needed; None for `a <-> b` and for an ordered output's value, which
+            count nothing. Under `decide`, it is the count that reaches the threshold.
         members: the `Member`s that mattered.
         given: whether the evidence states the outcome.
         score, rival: for a value of an output, the range of its score and the index of the step
@@ -74,6 +76,9 @@ class Derivation:
         self._signs = propagate(circuit, question.known, cone, self._observed)
         self._wording = Wording(question.kb, circuit, question.formula)
         self._rules = {gate.node: gate.origin for gate in rule_gates(circuit, cone)}
+        kb = question.graded_kb
+        self._grades = {circuit.nodes[a] for y in kb.output_variables if y.ordered for a in y.atoms}
+        self._decided = {key for d in kb.decisions for key in kb.keys_for(variable_name(kb, d.key))}
         self._places: dict[int, int] = {}
         self._gates: list[Gate] = []
         self._rivals: set[int] = set()
@@ -121,13 +126,15 @@ class Derivation:
             None,
             rule,
             (low + m, high + m),
-            None if gate.kind is Kind.EQUAL else m,
+            None if gate.kind is Kind.EQUAL or gate.node in self._grades else m,
             self._members(gate, outcome, parts, truths),
             gate.node in self._observed,
         )
         if gate.kind is not Kind.SCORE:
             return step
         rival = None if gate.node in self._rivals else self._place_rival(gate, step.holds)
+        if rule and rule.key in self._decided:  # its M was moved, so its score means nothing
+            return replace(step, rival=rival)
         return replace(step, score=(gate.score(low), gate.score(high)), rival=rival)
 
     def _place_rival(self, gate: Gate, holds: bool | None) -> int | None:
@@ -215,7 +222,7 @@ def _headline(step: Step) -> str:
 def _tally(step: Step) -> str:
     count = _span(*step.count, ",")
     if step.m is None:
-        return "needs both sides alike"
+        return "by its steps" if step.rule else "needs both sides alike"
     if step.score is None:
         return f"count {count}, needs {step.m:,}"
     if step.rule is None:

@@ -211,9 +211,8 @@ def forks_below(
     readers: dict[int, dict[Gate, None]] = defaultdict(dict)
     for gate in counting_gates(circuit, circuit.cone(nodes)):
         for source in gate.sources.tolist():
-            readers[circuit.group_of[source].nodes[0] if source in circuit.group_of else source][
-                gate
-            ] = None
+            group = circuit.group_of.get(source)
+            readers[group.nodes[0] if group else source][gate] = None
     return {
         Fork.of(circuit, node, gates if merge else None): list(gates)
         for node, gates in sorted(readers.items())

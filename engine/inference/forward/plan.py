@@ -147,18 +147,14 @@ class Fork:
     def of(cls, circuit: Circuit, node: int, readers: Iterable[Gate] | None) -> Fork:
         """With a class for all the states that add the same to each of the readers."""
         group = circuit.group_of.get(node)
-        if group is None or len(group.nodes) == 1:
-            return cls(
-                range(node, node + 1),
-                group,
-                tuple(range(group.variable.truth.shape[1] if group else 2)),
-            )
-        truth = group.variable.truth
-        if readers is None:
-            return cls(group.nodes, group, tuple(range(truth.shape[1])))
-        added = [contributions(gate, group.nodes, truth) for gate in readers]
+        nodes, truth = (
+            (group.nodes, group.variable.truth) if group else (range(node, node + 1), NO_YES)
+        )
+        if readers is None or len(nodes) == 1:
+            return cls(nodes, group, tuple(range(truth.shape[1])))
+        added = [contributions(gate, nodes, truth) for gate in readers]
         labels = np.unique(row_keys(added, truth.shape[1:]), return_inverse=True)[1]
-        return cls(group.nodes, group, tuple(labels.tolist()))
+        return cls(nodes, group, tuple(labels.tolist()))
 
     @cached_property
     def classes(self) -> Flags:

@@ -139,9 +139,8 @@ def compare_command(first: str, second: str, as_json: bool, strict: bool, **opti
         print_comparison(bases[0], found)
         for line in change.lines() if change else ():
             say(line)
-    if strict and any(
-        [found.verdict != "same", found.only_first, found.only_second, found.confidences]
-    ):
+    others = found.only_first, found.only_second, found.confidences, found.read_differently
+    if strict and (found.verdict != "same" or any(others)):
         sys.exit(1)
 
 
@@ -158,8 +157,12 @@ def print_comparison(kb: KnowledgeBase, found: Comparison) -> None:
     for side, names in (("first", found.only_first), ("second", found.only_second)):
         if names:
             print_words(f"Only the {side} concludes:", map(spell_name, names))
+    if found.read_differently:
+        print_words("They read cells differently in:", map(spell_name, found.read_differently))
     if found.confidences:
         say("They differ in confidence.", bold=True)
     for key, sides in found.confidences.items():
-        before, after = (", ".join(f"{c:g}" if c else "hard" for c in own) for own in sides)
+        before, after = (
+            ", ".join(f"{c:g}" if c else "hard" for c in own) or "none" for own in sides
+        )
         say(f"  {key}: {before} in the first, {after} in the second")

@@ -23,7 +23,7 @@ from mofn.cli.options import answer_options, hard_option, limit_option, rules_ar
 from mofn.cli.output import bar, escape_controls, print_table
 from mofn.engine.data.cells import as_number
 from mofn.engine.data.evidence import Facts
-from mofn.engine.data.names import names_of, resolve
+from mofn.engine.data.names import names_of, resolve, variable_name
 from mofn.engine.queries.ask import Answer, Cases
 from mofn.engine.queries.counterfactual import Counterfactual
 from mofn.engine.queries.information import Ranking
@@ -163,6 +163,9 @@ def print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
     elif found.open:
         print_words("  waiting for:", map(spell_name, found.open))
     print_graded(found.graded)
+    heads = {variable_name(kb, step.rule.key) for step in found.steps if step.rule}
+    for decision in (d for d in kb.decisions if variable_name(kb, d.key) in heads):
+        say(f"The count needed follows from: {decision}", dim=True)
     if found.steps:
         click.echo()
         for line in tree_lines(found.steps):

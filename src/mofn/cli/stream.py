@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from mofn.cli.options import gaps_option, json_option, output_option, rules_argument, table_options
 from mofn.cli.output import note
-from mofn.engine.data.names import columns_named, names_of
+from mofn.engine.data.names import names_of
 from mofn.engine.queries.decide import Decider
 from mofn.grammar.export.text import guard_cell
 from mofn.kb.base import KnowledgeBase
@@ -97,11 +97,18 @@ def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, 
         if not isinstance(pairs, tuple):
             raise MofnError("Each line must hold one JSON object.")
         plain = [(key, value) for key, value in pairs if not isinstance(value, tuple | list)]
-        answer = {key: json.loads(line)[key] for key in columns_named(dict(pairs), keep)}
+        kept = (
+            key for keys in keep for key in ([keys] if keys in dict(pairs) else keys.split(","))
+        )
+        answer = {key: json.loads(line).get(key) for key in kept}
         for key in dict(pairs).keys() - dict(plain).keys():
             if names_of(decider.kb).find(key):
                 raise MofnError(f"{quoted(key)} must be a number, a text, true, false or null.")
-        row = pd.DataFrame([[value for _, value in plain]], [1], [key for key, _ in plain], object)
+        row: Any = pd.DataFrame(
+            [[value for _, value in plain]], [1], [key for key, _ in plain], object
+        )
+        if dict(pairs).keys() <= answer.keys() and not any(map(names_of(decider.kb).find, answer)):
+            row = np.full((1, len(decider.kb.inputs)), np.nan)  # nothing is known
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MofnWarning)
             found = _with_whole_points(decide_rows(decider, row)).astype(object).iloc[0]

@@ -70,7 +70,11 @@ def test_a_case_that_breaks_a_requirement_fails():
 
 @pytest.mark.parametrize(
     ("cases", "message"),
-    [({"a": [1], "hh": [1]}, "a column for a conclusion"), ({"a": [1], "h": [0.5]}, "Row 0")],
+    [
+        ({"a": [1], "hh": [1]}, "a column for a conclusion"),
+        ({"a": [1], "h": [0.5]}, "Row 0"),
+        ({"a": [1], "h": [None]}, "expect nothing"),
+    ],
 )
 def test_cases_that_test_nothing_are_refused(cases, message):
     with pytest.raises(mofn.MofnError, match=message):
@@ -143,3 +147,11 @@ def test_satisfiable_takes_large_nodes_and_constants():
     assert mofn.satisfiable(term) is False
     assert sum(mofn.satisfiable(mofn.MofN(200, *many)).values()) >= 200
     assert (mofn.satisfiable(sympy.true), mofn.satisfiable(sympy.false)) == ({True: True}, False)
+
+
+def test_why_shows_the_count_that_reaches_a_threshold(run, tmp_path):
+    text = "output y in {no, yes}\n1: y=yes <-> 3 of {a, b, c}\ndecide y=yes at 0.3"
+    (path := tmp_path / "y.rules").write_text(text)
+    shown = run("why", path, "y", "a", "b", "~c").out
+    assert "y=yes: yes (count 2, needs 2; confidence 0.378)" in shown
+    assert "follows from: decide y=yes at 0.3" in shown

@@ -116,3 +116,9 @@ def test_rows_show_how_many_decisions_change():
     found = mofn.compare(*bases, rows={"a": [0, 1, 1, 1], "b": [0, 0, 1, 1], "h": [0, 0, 1, 1]})
     loss = np.logaddexp(0, -np.array([[1, -1, 3, 3], [3, 1, 1, 1]])).mean(axis=1)
     assert (found.changed, found.log_loss_change) == pytest.approx((0.25, loss[1] - loss[0]))
+
+
+def test_other_thresholds_and_other_readings_of_cells_are_reported():
+    found = compared("input n [min=0]\n3: h <-> n>=5\ndecide h at 0.4", "3: h <-> n>=5")
+    assert (found.verdict, found.read_differently) == ("same", ("n",))
+    assert found.confidences == {"decide h": ((0.4,), ())}
