@@ -304,6 +304,7 @@ def test_clear_all_clears_ticks_and_searches_too_and_keeps_the_focus(show):
 
 
 @pytest.mark.parametrize(("device", "scheme"), [("laptop", "dark"), ("phone", "light")])
+@pytest.mark.slow
 def test_axe_finds_no_fault_and_nothing_is_wider_than_the_window(show, loans, device, scheme):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
     page = show(LOANS, loans, device=device)
@@ -361,6 +362,12 @@ def test_advice_assumes_unknown_facts_and_tries_fractions_and_hints(show, both_b
     page = show(mofn.loads(hinted))
     follow(page, "#hint=no")
     assert advice(page)[1].startswith("hint: yes, instead of no gives “yes”")
+
+
+def test_a_change_that_tips_only_the_probabilities_is_not_denied(show):
+    page = show(mofn.loads("1: p <-> a & b\n1: q <-> a & b\nh <-> p | q\ninput b [fixed]"))
+    follow(page, "#a=no&b=no")
+    assert advice(page)[0].startswith("a: yes, instead of no gives “yes”, 61.3%")
 
 
 def test_advice_describes_someone_who_could_exist_and_leaves_what_is_fixed(show):
@@ -518,6 +525,7 @@ def test_the_card_prints_alone_on_one_sheet_to_sign(show, paper):
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
+@pytest.mark.slow
 def test_print_splits_no_item_repeats_no_total_and_leaves_nothing_out_silently(show, paper):
     page = show(long_card(30))
     follow(page, "#" + "&".join(f"x{i}=1" for i in range(30)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mofn.engine.data.cells import as_number
 from mofn.engine.inference.forward.cutset import Cutset, cutset_of
-from mofn.engine.queries.moves import LEAST_LIFT
+from mofn.engine.queries.moves import LEAST_LIFT, MOST_JUDGED
 from mofn.grammar.export.cards import Answer, Card, Item, Special, answers_of, scorecards
 from mofn.grammar.export.text import readable
 from mofn.grammar.export.words import Words, figures_in
@@ -65,7 +65,7 @@ class Description(Words):
             "outputs": list(map(self._variable, [*circuit.outputs, *circuit.ladders])),
             "comparisons": list(map(self._comparison, self.comparisons)),
             "profiles": kb.profile_weights.tolist(),
-            "leastLift": LEAST_LIFT,
+            "leastLift": LEAST_LIFT * (len(kb.profiled_inputs) <= MOST_JUDGED),
             "gates": list(map(self._gate, circuit.gates.values())),
             "cutsets": [
                 [n, [_cutset(cutset_of(kb)(n, hard)) for hard in (False, True)]] for n in shown

@@ -87,7 +87,7 @@ class App {
     return this.base.inputs.map((input, i) => [input, entries[i] ?? ""]);
   }
 
-  /** What an input was in the row or the case that this one started from; null if it is the same. */
+  /** What an input was in the row or case that this one started from; null if it is the same. */
   formerly(input) {
     const text = (this.example ?? this.typed)?.entries[input.index];
     const isSame = text === undefined || text === (this.facts.get(input)?.text ?? "");

@@ -4,12 +4,14 @@ const MOST_ANSWERS = 3;
 const MOST_TRIES = 30_000;
 
 /**
- * Gives a list of searches' results. The first is the answer of `mofn counterfactual`, in which an
- * unknown fact may be assumed. If that needs no change, the next leaves unknown facts unknown.
- * If no plausible case will do, the next takes any. An ordered conclusion is moved up and then down.
+ * Gives a list of searches' results. The first is the answer of `mofn counterfactual`: it reads the
+ * rules hard, and may assume unknown facts. An ordered conclusion is moved up and then down.
  */
 function* adviceFor(question, decision) {
-  const { isOrdered, states } = question.conclusion;
+  const { base, conclusion, hard } = question;
+  const { isOrdered, states } = conclusion;
+  const hidden = base.cone([conclusion]).slice(0, -1);
+  const isGraded = !hard && hidden.some(({ gates }) => gates.some((gate) => gate.confidence));
   const sides = isOrdered ? [1, -1] : [0];
   const results = [];
 
@@ -23,12 +25,13 @@ function* adviceFor(question, decision) {
   for (const side of sides) {
     const wanted = states.map((_, i) => (side ? Math.sign(i - decision) === side : i !== decision));
     if (!wanted.includes(true)) continue;
-    const { answers, isComplete } = yield* searchFor(wanted, {
-      mayAssume: true,
-      isPlausible: true,
-    });
-    if (answers[0]?.moves.length === 0) yield* searchFor(wanted, { isPlausible: true });
-    else if (isComplete && !answers.length) yield* searchFor(wanted, { mayAssume: true });
+    let found = yield* searchFor(wanted, { mayAssume: true, isPlausible: true });
+    const fewest = found.answers[0]?.moves.length;
+    // The probabilities can tip with the unknown left unknown, or with a hidden rule still unmet.
+    if (fewest === 0 || (isGraded && !fewest))
+      found = yield* searchFor(wanted, { isPlausible: true });
+    if (fewest === undefined && found.isComplete && !found.answers.length)
+      yield* searchFor(wanted, { mayAssume: true });
   }
   return results;
 }
@@ -91,7 +94,10 @@ class ChangeSearch {
   }
 
   *run() {
-    if (this.mayAssume && this.isHopeless()) return (this.searched = this.choices.length);
+    if (this.mayAssume && this.isHopeless()) {
+      this.searched = this.choices.length;
+      return;
+    }
     const counts = countsOfSets(this.choices);
     for (let size = this.mayAssume ? 0 : 1; size <= this.choices.length; size++) {
       if (size === 2 && !this.answers.length) this.fallback = yield* this.climb();
@@ -147,7 +153,8 @@ class ChangeSearch {
     const logic = prover.logicOf(allowed, []);
     if (prover.required.some((node) => logic.truth(node) === false)) return null;
     if (this.mayAssume && prover.verdict(logic, wanted) === false) return null;
-    if (!this.plausibility.allows((this.moves = moves))) return null;
+    if (!this.plausibility.allows(moves)) return null;
+    this.moves = moves;
     const supposed = this.mayAssume ? prover.suppose(allowed, wanted) : [];
     if (!supposed) return null;
     // A graded rule may need more than the hard reading does.

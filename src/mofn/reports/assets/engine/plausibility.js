@@ -4,7 +4,7 @@
 class Plausibility {
   constructor(base, facts, leastLift) {
     Object.assign(this, { base, leastLift });
-    this.profiled = base.inputs.filter(({ byProfile }) => byProfile);
+    this.profiled = base.inputs.filter(({ byProfile }) => byProfile && leastLift);
     const states = this.profiled.map((input) => ({ input, state: facts.get(input)?.state }));
     this.known = states.filter(({ state }) => state !== undefined);
   }

@@ -37,7 +37,8 @@ class Prover {
     if (verdict !== null) return verdict ? supposed : null;
     const open = this.required.find((node) => logic.truth(node) === null);
     const input = logic.awaitedBy(this.base.variableOf[open] ?? this.conclusion);
-    if (this.stepsLeft <= 0) return ((this.gaveUp = true), null);
+    this.gaveUp ||= this.stepsLeft <= 0;
+    if (this.stepsLeft <= 0) return null;
     const options = this.statesToTry(input, logic, supposed).map((state) => ({
       more: [...supposed, { input, state }],
       next: this.logicOf(logic.allowed, [{ input, state }]),

@@ -44,7 +44,7 @@ class ChangesPanel {
 
   show(results) {
     const answers = results.flatMap((result) => result.answers);
-    const open = results.find(({ isComplete, mayAssume }) => !isComplete && mayAssume);
+    const open = results.find((it) => !it.isComplete && (it.mayAssume || !answers.length));
     if (!answers.length && !open)
       return element("p", {}, "No change to the facts that may change gives another decision.");
     const isImplausible = results.some((it) => !it.isPlausible && it.answers.length);

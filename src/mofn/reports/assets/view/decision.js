@@ -15,7 +15,7 @@ function answerWords(conclusion, chances) {
 function thresholdWords({ thresholds = [], states, isOrdered }) {
   const words = ({ state, probability }) =>
     `${quoted(states[state].label)}${isOrdered && states[state + 1] ? " or higher" : ""} ` +
-    `from a probability of ${signed(100 * probability)}%`;
+    `${fromWords(probability)}`;
   return thresholds.length ? `It says ${listed(thresholds.map(words))}.` : "";
 }
 
@@ -77,7 +77,8 @@ class Decision {
     if (!numbers) return thresholdWords(conclusion) || (isMedian ? median : "");
     const ends = [0.1, 0.9].map((share) => rounded(quantileOf(numbers, chances, share), numbers));
     const mean = rounded(dot(chances, numbers), numbers);
-    return `80% range: ${withUnit(span(ends), conclusion)}. Mean: ${mean}. ${thresholdWords(conclusion)}`;
+    const range = withUnit(span(ends), conclusion);
+    return `80% range: ${range}. Mean: ${mean}. ${thresholdWords(conclusion)}`;
   }
 
   outcomes(chances) {

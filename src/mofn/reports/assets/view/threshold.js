@@ -33,7 +33,7 @@ class ThresholdControl {
       ],
       ["Specificity", `${whole(alarms)} of ${whole(others)} false alarms`, 1 - alarms / others],
     ];
-    const from = `${quoted(this.words)} from a probability of ${Number((100 * threshold).toPrecision(12))}%`;
+    const from = `${quoted(this.words)} ${fromWords(threshold)}`;
     this.slider.ariaValueText = from;
     fill(
       this.effect,

@@ -1,4 +1,4 @@
-// Why the decision came out so: the facts that speak for it and against it, and those that settle it.
+// Why the decision came out so: the facts for it and against it, and those that settle it.
 
 const MOST_PULLS = 5; // on each side, before the rest are folded away
 const MOST_FACTS_IN_A_REASON = 12;

@@ -17,6 +17,11 @@ function percent(share, digits = 1) {
   return `${(100 * share).toFixed(digits)}%`;
 }
 
+/** A threshold, with all its digits. */
+function fromWords(probability) {
+  return `from a probability of ${Number((100 * probability).toPrecision(12))}%`;
+}
+
 function signed(number) {
   return String(Number(number.toPrecision(3))).replace(/^-/, "−");
 }
