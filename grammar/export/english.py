@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from mofn.grammar.export.cards import Card
+from mofn.grammar.export.cards import Card, scorecards
 from mofn.grammar.export.text import markdown_text
 from mofn.grammar.export.traits import traits
 from mofn.grammar.export.words import Words, times
@@ -55,15 +55,19 @@ class _Writer(Words):
                 self._comments[id(statement)], self._closing = self._closing, []
 
     def text(self) -> str:
-        kb = self.kb
+        kb, cards = self.kb, scorecards(self)
         notes = [_CONFIDENCE] * any(rule.confidence for rule in kb.rules)
         notes += [_SUPPORT] * any("support" in rule.notes for rule in kb.rules)
         inputs = [v for v in kb.variables.values() if not isinstance(v, Output)]
         sections = {
-            "Rules": [*(self._noted(rule, self._rule(rule)) for rule in kb.rules), *notes],
-            "Outputs": [self._noted(v, self._output(v)) for v in kb.output_variables],
-            "Decisions": [self._noted(d, self.decision(d)) for d in kb.decisions],
-            "Constraints": [self._noted(c, self._constraint(c)) for c in kb.constraints],
+            "Rules": [*(self._noted(self._rule(rule), rule) for rule in kb.rules), *notes],
+            "Outputs": [
+                self._noted(self._output(c, c.output), c.output) for c in cards if c.output
+            ],
+            "Decisions": [
+                self._noted(c.instructions(), *c.decisions) for c in cards if c.decisions
+            ],
+            "Constraints": [self._noted(self._constraint(c), c) for c in kb.constraints],
             "Inputs": ["\n".join(map(self._input, inputs))],
             "Profiles": [self._profiles()] if kb.profiles else [],
         }
@@ -76,8 +80,10 @@ class _Writer(Words):
         """The statements whose comments are about this one."""
         return [*self._comments.get(id(statement), []), statement]
 
-    def _noted(self, statement: Statement, text: str) -> str:
-        return f"{_quoted(self._said_of(statement))}\n\n{text}".lstrip()
+    def _noted(self, text: str, *statements: Statement) -> str:
+        """The text under the comments of these statements."""
+        said = [s for statement in statements for s in self._said_of(statement) if s.comment]
+        return f"{_quoted(said)}\n\n{text}".lstrip()
 
     def _rule(self, rule: Rule) -> str:
         remarks = [] if rule.confidence is None else [f"confidence {spell_number(rule.confidence)}"]
@@ -105,12 +111,11 @@ class _Writer(Words):
             lead = f"It is {likely} likely (weight {spell_number(constraint.weight)}) that"
         return self._sentence(lead, constraint.formula)
 
-    def _output(self, output: Output) -> str:
+    def _output(self, card: Card, output: Output) -> str:
         values = ", ".join(self.value(output, value) for value in output.values)
         if output.ordered:
             return f"**{self.name(output.name)}** is one of these, from low to high: {values}."
         text = f"**{self.name(output.name)}** is exactly one of: {values}."
-        card = Card(self, output.name, self.kb[output.name])
         ruleless = " or ".join(map(self.show, card.others))
         if len(card.rules) > 1 or any(map(self._is_a_score, card.rules)):
             text += " The value with the highest score is the likeliest."
@@ -158,8 +163,7 @@ class _Writer(Words):
             typical = " and ".join(self.literal(trait.literal) for trait in own)
             likely = f"it is likelier that {typical}" if own else "nothing stands out"
             sentences.append(f"In one, with {_percent(weight)} of the cases, {likely}.")
-        comments = [s for profile in kb.profiles for s in self._said_of(profile) if s.comment]
-        return f"{_quoted(comments)}\n\n{' '.join(sentences)}".lstrip()
+        return self._noted(" ".join(sentences), *kb.profiles)
 
     def _is_a_score(self, rule: Rule) -> bool:
         """Whether "when" would mislead: rivals have rules too, or M is beyond the count's range."""

@@ -75,7 +75,10 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
         "- rating is at most fair",
         "- job is a or b",
     ]
-    assert 'The decision is "site is at least ward" from a probability of 10% up.' in lines
+    assert lines[lines.index("## Decisions") + 2] == (  # a count of 1 gives sigmoid(-1), or 27%
+        "The outcome is home for a total below 1, ward from 1, icu from 3. "
+        'The decision is "site is at least ward" from a probability of 10% up.'
+    )
     assert lines[-5:-1] == [
         "- Blood urea (urea): a number, above 7 mmol/L; valid from 0 to 100; "
         "\\-9 stands for a blank",
