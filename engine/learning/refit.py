@@ -16,12 +16,13 @@ from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction.assembly import ProfileCount, input_statements
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import FitReport
+from mofn.engine.fitting.grades import graded_rule
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.learning.division import HOLDOUT, Plan
 from mofn.engine.learning.evaluation import Fitted, evaluate, with_class_weights
 from mofn.engine.learning.task import Task
 from mofn.engine.measures.answers import UNDECLARED, Conclusion, input_columns, labelled_for
-from mofn.engine.measures.support import with_training_support
+from mofn.engine.measures.support import as_evidence, chances_of, with_training_support
 from mofn.engine.numeric import Indices
 from mofn.engine.theory.refitting import refitted
 from mofn.kb.base import KnowledgeBase
@@ -98,9 +99,17 @@ def _refitted(
 ) -> dict[Rule, Rule]:
     """The rules are fitted by themselves, since the constraints are not learnt from rows."""
     kb, name = conclusion.kb, conclusion.name
-    heads = Heads(conclusion.output) if name in kb.variables else Heads(labels=(name,))
     needed = KnowledgeBase([*kb.variables.values(), *kb.rules]).slice(name)
     own = KnowledgeBase([*needed.output_variables, *needed.rules, *encoder.variables])
+    if conclusion.output.ordered:
+        [rule] = kb[name]
+        members = chances_of(
+            own, rule.normal.members, as_evidence(own, encoder, sample), hard=False
+        )
+        known = rule.normal.weights @ members, sample.labels, sample.weights
+        _, new = graded_rule(conclusion.output, False, *known, rule.normal)
+        return {rule: rule.replace(confidence=new.confidence, steps=new.steps)}
+    heads = Heads(conclusion.output) if name in kb.variables else Heads(labels=(name,))
     return refitted(own, encoder, sample, heads, rng)
 
 

@@ -14,6 +14,7 @@ from mofn.engine.inference.batch import infer_rows
 from mofn.engine.inference.options import Options
 from mofn.engine.numeric import Floats, rounded_prior
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.formula import Formula
 from mofn.kb.statements import Rule
 
 
@@ -28,20 +29,12 @@ def with_support(
     Args:
         truths: for some heads, whether each is right on each row.
     """
-    taken = max(map(len, [*kb.atoms, *kb.variables]))
-    bodies = {
-        rule: f"{'_' * taken}{place}" for place, rule in enumerate(kb.rules) if not rule.steps
-    }
-    if not bodies:
-        return kb
-    probes = [Rule(name, rule.formula) for rule, name in bodies.items()]
-    probed = KnowledgeBase([*kb.variables.values(), *kb.rules, *probes])
-    holds = infer_rows(
-        probed, rows, Options("layered", True), Undeclared(), atoms=list(bodies.values())
-    )
+    rules = [rule for rule in kb.rules if not rule.steps]
+    bodies = chances_of(kb, [rule.formula for rule in rules], rows, hard=True) if rules else ()
+    holds = dict(zip(rules, bodies, strict=True))
 
     def noted(rule: Rule) -> Rule:
-        covered = holds[bodies[rule]].to_numpy() * weights
+        covered = holds[rule] * weights
         notes = {"support": _share(float(covered.sum() / weights.sum()))}
         if rule.key in truths and covered.any():
             notes["precision"] = _share(float(np.average(truths[rule.key], weights=covered)))
@@ -57,10 +50,25 @@ def with_training_support(
     kb: KnowledgeBase, encoder: Encoder, sample: Sample, heads: Sequence[str]
 ) -> KnowledgeBase:
     """`with_support` on rows of states, given the head that each label makes right."""
-    keys = np.array(encoder.keys, object)[encoder.has_column]
-    rows = pd.DataFrame(encoder.evidence(sample.states), columns=keys, copy=False)[list(kb.inputs)]
     truths = {head: 1.0 * (sample.labels == index) for index, head in enumerate(heads)}
-    return with_support(kb, rows, sample.weights, truths)
+    return with_support(kb, as_evidence(kb, encoder, sample), sample.weights, truths)
+
+
+def chances_of(kb: KnowledgeBase, formulas: Sequence[Formula], rows: Rows, *, hard: bool) -> Floats:
+    """The probability of each formula (first axis) on each row, by the rules alone."""
+    taken = "_" * max(map(len, [*kb.atoms, *kb.variables]))
+    probes = [Rule(f"{taken}{place}", formula) for place, formula in enumerate(formulas)]
+    probed, keys = (
+        KnowledgeBase([*kb.variables.values(), *kb.rules, *probes]),
+        [p.key for p in probes],
+    )
+    return infer_rows(probed, rows, Options("layered", hard), Undeclared(), atoms=keys).to_numpy().T
+
+
+def as_evidence(kb: KnowledgeBase, encoder: Encoder, sample: Sample) -> pd.DataFrame:
+    """Rows of an encoder's states, as a table of those atoms that the base declares."""
+    keys = np.array(encoder.keys, object)[encoder.has_column]
+    return pd.DataFrame(encoder.evidence(sample.states), columns=keys, copy=False)[list(kb.inputs)]
 
 
 def _share(share: float) -> float:
