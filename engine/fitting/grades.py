@@ -110,7 +110,8 @@ def _bands(
     """
     ms, mass = _thresholds(levels, confidence), table.sum(axis=0) / table.sum()
     edges = np.r_[0, 1 - _shares_above(table, levels, confidence, ms), 1]
-    numbers = numbers - (centre := mass @ numbers)
+    centre = float(mass @ numbers)
+    numbers = numbers - centre
     sums: Floats = np.interp(edges, np.r_[0, mass.cumsum()], np.r_[0, (mass * numbers).cumsum()])
     while True:
         sizes = np.maximum(np.diff(edges), 1e-12)
