@@ -24,11 +24,11 @@ from pathlib import Path
 import pytest
 
 import mofn
-from mofn.cli.main import main
+from mofn.cli.main import commands, main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW_PAGES = {"learning", "refining", "report", "scale", "themes"}
+SLOW_PAGES = {"deciding", "learning", "scoring", "themes"}
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PLAIN_COMMAND = re.compile(r"mofn(?:[\w ./,=-]|'[^']*')*")
 
@@ -90,10 +90,11 @@ def test_code_and_commands_run_as_shown(page, tmp_path, monkeypatch, request):
             run_python(block, namespace)
         elif kind == "console":
             run_console(block)
+        elif named := re.match(r"# ([\w-]+\.rules)\n", block):
+            Path(named[1]).write_text(block, encoding="utf-8")
+            mofn.load(named[1])
         else:
             mofn.loads(block)
-            if named := re.match(r"# ([\w-]+\.rules)\n", block):
-                Path(named[1]).write_text(block, encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -102,6 +103,11 @@ def test_links_lead_somewhere(page):
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
     assert [path for path, _ in targets if not path.exists()] == []
     assert [(p.name, anchor) for p, anchor in targets if anchor and anchor not in anchors(p)] == []
+
+
+def test_the_reference_lists_every_command():
+    listed = re.findall(r"`(\w+)`", prose(ROOT / "docs" / "commands.md").partition("\n## ")[2])
+    assert sorted(listed) == sorted(commands.list_commands(None))
 
 
 def prose(page):
