@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-all lint bench
+.PHONY: demo test test-slow test-all lint docs bench
 
 demo: .venv/.core
 	$(BIN)/mofn demo
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
 
 # make bench DATA=folder; docs/benchmarks.md says what the folder holds.
 bench: .venv/.bench
