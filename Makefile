@@ -20,7 +20,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 docs: .venv/.dev
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # make bench DATA=folder; docs/benchmarks.md says what the folder holds.
 bench: .venv/.bench

@@ -179,6 +179,7 @@ class YesNo(_Declared, kind="yes/no"):
     """A yes/no input. Its states are no, yes.
 
     Args:
+        name: that of its column.
         prior: the probability of yes; 0.5 if none is given.
         missing: True, or its prior, adds the state "recorded as missing".
         attributes: a dict with any of `label`, `missing` (codes), `blank` ("no") and `fixed`.
@@ -308,6 +309,7 @@ class Category(_Valued, kind="category"):
     """An input that takes exactly one value; `*` is any other value. Its states are its values.
 
     Args:
+        name: that of its column.
         values: a list, or a dict with their priors. Those without one share what remains.
         missing: True, or its prior, adds the state "recorded as missing".
         ordered: whether the values rise, so that rules may compare them, as in `rating>=fair`.
@@ -403,6 +405,7 @@ class Number(_Declared, kind="number"):
     """A numeric input, seen through cuts. In state k exactly the k lowest cuts are reached.
 
     Args:
+        name: that of its column.
         cuts: a list, or a dict with the priors P(number >= cut). `">38"` is a strict cut.
         missing: True, or its prior, adds the state "recorded as missing", which reaches no cut.
         attributes: a dict with any of `label`, `unit`, `min`, `max`, `missing` (codes) and `fixed`.
