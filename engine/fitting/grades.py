@@ -112,7 +112,9 @@ def _bands(
     edges = np.r_[0, 1 - _shares_above(table, levels, confidence, ms), 1]
     centre = float(mass @ numbers)
     numbers = numbers - centre
-    sums: Floats = np.interp(edges, np.r_[0, mass.cumsum()], np.r_[0, (mass * numbers).cumsum()])
+    sums = np.asarray(
+        np.interp(edges, np.r_[0, mass.cumsum()], np.r_[0, (mass * numbers).cumsum()])
+    )
     while True:
         sizes = np.maximum(np.diff(edges), 1e-12)
         means = np.diff(sums) / sizes
