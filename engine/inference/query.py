@@ -218,7 +218,7 @@ class Router:
             note=run.note,
             scores=scores if method == "dln" else None,
             _is_exact_cheap=partial(self._is_exact_cheap, evidence),
-            _assumed=partial(self._assumed, evidence),
+            _assumed=partial(self.assumed, evidence),
         )
 
     def condition(
@@ -230,7 +230,7 @@ class Router:
         options = options or self.options
         query = Conditioning(self.kb, self.circuit, self.nodes, evidence, options)
         found = query.run(self.keys, deadline or Deadline(options.time_limit))
-        return replace(found, _assumed=partial(self._assumed, evidence))
+        return replace(found, _assumed=partial(self.assumed, evidence))
 
     def check_profiles(self, inputs: Numbers) -> None:
         """Refuse rows that no profile allows, even if the answer does not need the profiles."""
@@ -270,7 +270,8 @@ class Router:
             own[: circuit.input_size] & np.isnan(given) & np.array(lacks, bool).reshape(-1, 1)
         )
 
-    def _assumed(self, evidence: Evidence) -> tuple[str, ...]:
+    def assumed(self, evidence: Evidence) -> tuple[str, ...]:
+        """The names of the inputs behind one row's `assumptions`."""
         if not self.kb.inputs_without_prior or self.options.method == "dln":
             return ()
         given, inputs = evidence.given[:, None], evidence.confidences[:, None]

@@ -34,6 +34,7 @@ class Inference(Mapping[str, float]):
     Attributes:
         method: the method that ran; never `auto`.
         exact: whether the confidences are the base's true probabilities.
+        hard: whether the rules were read as logic.
         note: if they are not, why.
         stderr: after `sample`, the standard error of each confidence; else None.
         converged: False if `sample` stopped short of its precision, or cannot vouch for it.

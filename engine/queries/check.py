@@ -50,7 +50,8 @@ class Finding:
     """One item of what `check` returns.
 
     Attributes:
-        kind: what sort of fault it is; "unknown" if a search was cut short.
+        kind: what sort of fault it is, as docs/queries.md lists them; "unknown" if a search was
+            cut short.
         message: the fault in a sentence.
         statements: the rules and constraints that it is about.
         rows: for the kind "monotonic", two rows that differ in one input, its lower value first.

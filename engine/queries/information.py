@@ -38,6 +38,7 @@ class Ranking:
 
     Attributes:
         gains: the bits of uncertainty that learning each input is expected to remove.
+        best: the input to find out next; None if no input tells anything.
         entropy: the bits of uncertainty that there are; None if time ran out at once.
         method, exact: how the confidences behind these numbers were obtained.
         complete: whether there was time to rank every input, and for samples to converge.

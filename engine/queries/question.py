@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,12 +41,14 @@ class Graded:
         confidence: the probability, under the priors and the rules' confidences.
         method, exact: the method of inference, and whether its answer is exact.
         disagrees: whether the probabilities lead to another decision than logic does.
+        assumed: the unknown inputs on which it rests, and for which the base states no prior.
     """
 
     confidence: float
     method: str
     exact: bool
     disagrees: bool
+    assumed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,11 @@ class WithGraded:
     @cached_property
     def graded(self) -> Graded | None:
         """The same formula read with confidences and priors; None if they allow no answer."""
-        return self._case.graded()
+        case, found = self._case, self._case.graded()
+        router = Router(case.kb, [case.formula], Options())
+        return found and replace(
+            found, assumed=router.assumed(read_evidence(case.kb, case.evidence))
+        )
 
 
 class Question:

@@ -47,7 +47,7 @@ class Step:
         confidence: the head's probability, where it could be worked out.
         count: the least and the most count that the evidence allows.
         m: the count that is needed; None for `a <-> b` and for an ordered output's value, which
-            count nothing. Under `decide`, it is the count that reaches the threshold.
+            have no threshold. Under `decide`, it is the count that reaches the threshold.
         members: the `Member`s that mattered.
         given: whether the evidence states the outcome.
         score, rival: for a value of an output, the range of its score and the index of the step

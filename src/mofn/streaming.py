@@ -109,7 +109,7 @@ def decide(
     rows: Rows | StrPath,
     *,
     target: str | None = None,
-    reasons: int = Decider.reasons,
+    reasons: int = 3,
     min_confidence: float | None = None,
     keep: str | Sequence[str] = (),
     gaps: Gaps = "auto",
@@ -133,8 +133,8 @@ def decide(
         - `probability`: of that decision.
         - `settled`: True only if no values of the unknown inputs could change it.
         - `points`: the count, if there is a single rule and the row settles all its members.
-        - `reason_1`...: the known inputs that pull most towards the decision, the strongest
-          first. An input's pull is its points less its mean points under the priors.
+        - `reason_1`...: the known inputs that contribute most to the decision, the strongest
+          first. An input's contribution is its points less its mean points under the priors.
         - `mean`, `low`, `high`: of a numeric output, the mean and the 10% and 90% points.
 
     Raises:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mofn.cli.output import confidence_text, escape_controls, print_json
+from mofn.cli.output import confidence_text, escape_controls, print_assumed, print_json
 from mofn.engine.queries.question import Graded
 from mofn.engine.queries.why import wrapped
 from mofn.engine.solver.facts import fact_text, interval_text
@@ -73,6 +73,7 @@ def print_graded(graded: Graded | None) -> None:
         say(f"The graded reading disagrees: {text}.", fg="yellow")
     else:
         say(f"Read graded: {text}.", dim=True)
+    print_assumed(graded.assumed)
 
 
 def fields_of(result: Any, *names: str, **more: object) -> dict[str, object]:
