@@ -273,10 +273,10 @@ def score_of(rule: Rule, total: Any) -> Any:
 def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
     """Whether a formula about one variable holds in each of its states."""
     if isinstance(formula, Literal):
-        if (first := variable.comparisons.get(formula.atom)) is None:
+        if (start := variable.comparisons.get(formula.atom)) is None:
             truth = variable.truth[variable.atoms.index(formula.atom)]
         else:
-            truth = variable.truth[first : len(variable.atoms) - variable.has_missing].any(axis=0)
+            truth = variable.truth[start : len(variable.atoms) - variable.has_missing].any(axis=0)
         return np.equal(truth, formula.positive)
     body = normal_form(formula)
     if isinstance(formula, Connective) and body.members == (formula,):  # an arrow, or its negation
