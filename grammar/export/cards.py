@@ -277,7 +277,7 @@ def _truth(formula: Formula, variable: Variable) -> NDArray[np.bool_]:
             truth = variable.truth[variable.atoms.index(formula.atom)]
         else:
             truth = variable.truth[start : len(variable.atoms) - variable.has_missing].any(axis=0)
-        return np.equal(truth, formula.positive)
+        return np.asarray(truth == formula.positive)
     body = normal_form(formula)
     if isinstance(formula, Connective) and body.members == (formula,):  # an arrow, or its negation
         first, *others = (_truth(member, variable) for member in formula.members)
