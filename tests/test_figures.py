@@ -201,6 +201,7 @@ def test_a_sensitivity_writes_the_highest_threshold_that_reaches_it():
     assert said[ill].mean() == pytest.approx(kb.figures.sensitivity)
     assert said[ill].mean() >= 0.8 > (stated > stated[said].min())[ill].mean()
     assert kb.figures.precision == pytest.approx(metrics.precision_score(ill, said))
+    assert "threshold was chosen" in mofn.export(kb, "scorecard")
     assert mofn.refit(kb, later, profiles=0).decisions == kb.decisions
     assert mofn.refit(kb, later, threshold=0.3).decisions == (mofn.Decide("y=yes", 0.3),)
     assert mofn.loads(mofn.dumps(kb).replace("y=yes at 0.", "y=yes at 0.0")).figures is None

@@ -124,7 +124,8 @@ class FitReport:
 
     Attributes:
         sizes: what other numbers of literals gave on the validation rows.
-        doubts, remarks: further sentences. A doubt is a warning too.
+        doubts, cautions, remarks: further sentences. The first two stay with the figures wherever
+            those are shown, and a doubt is a `MofnWarning` too.
         gaps: for each column with blanks, how they were read.
         ignored: the columns that were left out.
         scale: what the rows were divided by.
@@ -142,6 +143,7 @@ class FitReport:
     ignored: Sequence[str] = ()
     scale: float | None = None
     doubts: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
 
     def above(self, kb: KnowledgeBase) -> KnowledgeBase:
@@ -150,7 +152,7 @@ class FitReport:
         doubts = [*self.doubts, *(_doubts(kb, figures) if figures else ())]
         for doubt in doubts:
             warnings.warn(doubt, MofnWarning, stacklevel=3)
-        cautions = [*(f"Warning: {doubt}" for doubt in doubts), *self._cautions()]
+        cautions = [*(f"Warning: {doubt}" for doubt in doubts), *self._cautions(), *self.cautions]
         if figures and not doubts and figures.intervals.get("auc", (1, 1))[0] <= 0.5:
             cautions.append(_BY_LUCK)
         profiles = f", {counted(len(kb.profiles), 'profile')}" if kb.profiles else ""

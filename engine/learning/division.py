@@ -20,7 +20,10 @@ HOLDOUT = 0.2
 FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they would tell
 _FOLDS = 5  # for a sensitivity, which needs rows that the rules were not fitted to
 _FEW_COPIES = 0.01  # of the rows; they cannot move a figure
-_CHOSEN_HERE = "The threshold was chosen on these rows, to reach the sensitivity {:g}."
+_CHOSEN_HERE = (
+    "The threshold was chosen on the rows that were measured, to reach the sensitivity {:g}, so "
+    "theirs may be optimistic."
+)
 _KEPT = {
     "groups": "Rows with the same {} were kept on one side.",
     "id": "{} repeats, so its rows were kept on one side, as by --groups. --ignore undoes that.",
@@ -53,13 +56,16 @@ class Plan:
     def decides(self) -> bool:
         return bool(self.threshold or self.sensitivity)
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return (_CHOSEN_HERE.format(self.sensitivity),) if self.sensitivity else ()
+
     def divide(self, given: Labelled, labels: Indices, inputs: pd.DataFrame, seed: int) -> Division:
         """Divide rows of which the rules can see these `inputs`."""
         splitter, rng, count = given.splitter, np.random.default_rng(seed), (labels >= 0).sum()
         share, folds = self._sizes(count if splitter.times is None else FEWEST_ROWS)
         named = given.named if share or folds else {}
         remarks = [_KEPT[n].format(quoted(named[n].name or n)) for n in _KEPT if n in named]
-        remarks += [_CHOSEN_HERE.format(self.sensitivity)] if self.sensitivity else []
         order = np.arange(len(labels))
         if (share or folds) and splitter.units is None and inputs.shape[1]:
             distinct = int((copies := patterns(inputs)).max()) + 1

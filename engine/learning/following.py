@@ -84,7 +84,9 @@ def follow(
         return distil(replace(questions, weights=own, encode=encode), options)
 
     kb, report = fit(division.training)
-    report = replace(report, remarks=report.remarks + directions(kb, options))
+    report = replace(
+        report, cautions=plan.cautions, remarks=report.remarks + directions(kb, options)
+    )
     if not (division.has_unseen or plan.decides):
         return kb, report
     rows = division.aside if len(division.aside) else division.training

@@ -123,6 +123,7 @@ def learn_from(
         gaps={own.column: own.gap_reading for own in examples.columns if own.gaps},
         ignored=[own.column for own in examples.columns if own.variable is None],
         doubts=examples.doubts if evaluation.set_aside else (),
+        cautions=plan.cautions,
         remarks=directions(kb, options),
     )
     return Learnt(report.above(kb), network, report, changes)

@@ -91,7 +91,9 @@ def refit_base(
         return Fitted(with_class_weights(renewed, conclusion.name, class_weight), task)
 
     renewed, evaluation = evaluate(fit(division.training), division, fit, gaps=gaps)
-    return FitReport("Refitted", evaluation=evaluation).above(renewed)
+    return FitReport("Refitted", evaluation=evaluation, cautions=division.plan.cautions).above(
+        renewed
+    )
 
 
 def _refitted(
