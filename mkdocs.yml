@@ -45,7 +45,12 @@ plugins:
               warn_missing_types: false
               warn_unknown_params: false
             docstring_section_style: list
-            filters: ["!^_"]
+            filters:  # the public methods and properties; the others may change
+              - ^(rules|constraints|decisions|profiles|statements|variables|inputs|outputs|atoms)$
+              - ^(layers|graph|literal_count|format|figures|slice|merge|to_frame|prior)$
+              - ^(profile_priors|profile_weights|profiled_inputs|inputs_without_prior)$
+              - ^(m|members|weights|predict|predict_proba|forward|unit_names)$
+              - ^(true_if|false_if|steps|tree|best|differences|exact)$
             heading_level: 3
             merge_init_into_class: true
             show_bases: false
