@@ -23,7 +23,9 @@ class Scorecards {
     const fold = byId("scorecard-fold");
     fold.open = rows <= MOST_ROWS_UNFOLDED;
     fill(fold.firstElementChild, `Show the scorecard (${whole(rows)} rows)`).hidden = fold.open;
-    fold.style = `--fit: ${Math.min(1, Math.max(0.6, ROWS_ON_A_SHEET / rows))}`;
+    const room = ROWS_ON_A_SHEET - 3 * (warnings.length + caveats.length);
+    const beside = sumOf(this.cards.map(linesBeside)) + this.figures.querySelectorAll("tr").length;
+    fold.style = `--fit: ${Math.min(1, Math.max(0.6, room / Math.max(rows, beside)))}`;
     fold.ontoggle = () => this.refresh();
   }
 
@@ -79,6 +81,12 @@ class Scorecards {
       `Allowing for their doubt gives ${quoted(answer)}${probability && `, ${probability}`}.`
     );
   }
+}
+
+/** About how many rows' height stands beside a card's points. A strip has five totals abreast. */
+function linesBeside({ byTotal }) {
+  const totals = byTotal?.length ?? 0;
+  return 8 + (byTotal?.[0].length > 2 ? 1.25 * totals : totals / 2);
 }
 
 /** The figures of a score with their intervals, or nothing without one. */
