@@ -92,7 +92,7 @@ def suites(data: Path) -> dict[str, Callable[[int], list[Scores]]]:
     return {
         "eight": lambda seed: [fidelity(case, seed) for case in eight],
         "unweighted": lambda seed: [fidelity(case, seed, max_weight=1) for case in eight],
-        "real": lambda seed: [gain_kept(table, seed) for table in tables(data)],
+        "real": lambda seed: [gain_kept(table, seed) for table in tables(data / "real")],
         "mnist": lambda seed: [fidelity(mnist, seed)],
         "planted": planted,
     }

@@ -32,7 +32,7 @@ class Table(NamedTuple):
     test: pd.DataFrame
     budget: int
     baseline: float
-    boosting: float
+    yardstick: float
 
     @property
     def labels(self) -> pd.Series:
@@ -41,7 +41,7 @@ class Table(NamedTuple):
     def gain_kept(self, probabilities: np.ndarray, classes: object) -> float:
         place = pd.Index(classes).get_indexer(self.test.iloc[:, -1].astype(str))
         loss = -np.log(probabilities[np.arange(len(place)), place].clip(1e-6)).mean()
-        return float((self.baseline - loss) / (self.baseline - self.boosting))
+        return float((self.baseline - loss) / (self.baseline - self.yardstick))
 
     def score(self, kb: mofn.KnowledgeBase) -> float:
         probabilities = mofn.infer_table(kb, self.test.iloc[:, :-1]).to_numpy()
@@ -62,10 +62,10 @@ class Table(NamedTuple):
         return matrix[:count], matrix[count:]
 
 
-def tables(data: Path) -> Iterator[Table]:
-    for folder in sorted((data / "real").iterdir()):
+def tables(folders: Path, yardstick: str = "boosting") -> Iterator[Table]:
+    for folder in sorted(folders.iterdir()):
         peers = json.loads((folder / "peers.json").read_text())
-        losses = (peers["peers"][name]["log_loss"] for name in ("commonest_class", "boosting"))
+        losses = (peers["peers"][name]["log_loss"] for name in ("commonest_class", yardstick))
         parts = (pd.read_csv(folder / f"{part}.csv") for part in ("train", "test"))
         yield Table(folder.name, *parts, peers["budget"], *losses)
 
@@ -134,11 +134,11 @@ def tree(table: Table) -> float:
 
 def true_as_read(table: Table, kb: mofn.KnowledgeBase) -> float:
     """The F1 of "the body holds" against "the class wins" on the test rows, averaged by class."""
-    (output,), rows = kb.output_variables, table.test.iloc[:, :-1]
-    bodies = [mofn.Rule(f"body {atom}", kb[atom][0].formula) for atom in output.atoms]
+    rows, rules = table.test.iloc[:, :-1], [rule for rule in kb.rules if "=" in rule.key]
+    bodies = [mofn.Rule(f"body {place}", rule.formula) for place, rule in enumerate(rules)]
     probed = mofn.KnowledgeBase([*kb.statements, *bodies])
     holds = mofn.infer_table(probed, rows, hard=True, atoms=[rule.key for rule in bodies]) > 0.5
-    wins = mofn.predict(kb, rows)[:, None] == np.array(output.values)
+    wins = mofn.predict(kb, rows)[:, None] == [rule.key.partition("=")[2] for rule in rules]
     return float(f1_score(wins, holds, average="macro", zero_division=1))
 
 
@@ -197,7 +197,7 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    cases = list(tables(arguments.data))
+    cases = list(tables(arguments.data / "real"))
     ours = pd.DataFrame({table.name: measure(table, arguments.seeds) for table in cases}).T
     print_frame(ours)
     if arguments.no_peers:

@@ -13,7 +13,6 @@ import pytest
 import mofn
 from mofn.cli.main import main
 from mofn.engine.extraction import classifier
-from mofn.engine.learning import learn
 
 ROOT = Path(__file__).parent.parent
 
@@ -53,11 +52,17 @@ def kernel(request, monkeypatch):
 
 @pytest.fixture
 def linear_fit(monkeypatch):
-    """Fit from the linear start alone: far quicker, for tests of what surrounds the fit."""
-    named = [(classifier, "FROM_A_MODEL"), (classifier, "WITH_LABELS"), (learn, "WITH_LABELS")]
-    for module, name in named:
-        linear = replace(getattr(classifier, name), starts=("linear",))
-        monkeypatch.setattr(module, name, linear, raising=False)
+    """A fit with few made-up rows and no hidden rules, for tests of what surrounds it."""
+    for name in ("FROM_A_MODEL", "WITH_LABELS"):
+        config = getattr(classifier, name)
+        quick = replace(
+            config,
+            graded=False,
+            forest_rows=0,
+            trusts=config.trusts[-1:],
+            made_up_rows=config.made_up_rows // 4,
+        )
+        monkeypatch.setattr(classifier, name, quick)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """What a user can ask of a fit: weights, directions, cuts, gaps and profiles; and `refit`."""
 
-import re
 from itertools import product
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import mofn
+from mofn.kb.formula import Literal
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -53,7 +53,7 @@ def test_directions_hold_on_every_row_though_the_data_disagree():
 
     assert steps(mofn.learn(loans(1500), "loan", **QUICK))[0] < -0.1
     kb = mofn.learn(loans(1500), "loan", increasing="debt", decreasing=["age"], **QUICK)
-    assert len(kb) > 1
+    assert any(not isinstance(member, Literal) for member in kb.rules[0].normal.members)
     assert steps(kb) == pytest.approx((0, 0), abs=1e-12)
     findings = mofn.check(kb, increasing=["debt"], decreasing=["age"], positive="loan=bad")
     assert "monotonic" not in {finding.kind for finding in findings}
@@ -99,14 +99,13 @@ def test_a_rare_event_is_ranked_and_calibrated():
     assert ours.mean() == pytest.approx(true[6000:].mean(), rel=0.2)
 
 
-def test_stripes_over_a_number_are_learnt_though_no_rule_zigzags():
+def test_stripes_over_a_number_are_learnt_as_intervals():
     rows = pd.DataFrame(np.random.default_rng(0).integers(0, 100, (600, 2)), columns=["x", "z"])
     labels = np.where(rows.x // 20 % 2, "odd", "even")
-    kb = mofn.learn(rows.assign(y=labels), "y", **QUICK)
+    kb = mofn.learn(rows.assign(y=labels), "y", holdout=0, profiles=0)
     assert list(mofn.predict(kb, rows)) == list(labels)
-    for line in mofn.dumps(kb).splitlines():
-        rising = [sign == ">=" for sign in re.findall(r"x(>=|<)", line)]
-        assert np.count_nonzero(np.diff(rising)) <= 1
+    assert "y=odd <-> x>=20 & x<40 | x>=60 & x<80" in mofn.dumps(kb)
+    assert kb.literal_count == 4
 
 
 @pytest.mark.slow
@@ -127,7 +126,7 @@ def test_rules_that_know_nothing_get_a_warning_and_leaks_are_pointed_out():
     text = mofn.dumps(mofn.learn(table, "loan", **QUICK))
     assert "'sued' alone predicts" in text
     assert "'week' follows the row order" in text
-    assert text.count("Possible leak") == 2
+    assert text.count("# Possible leak") == 2
 
 
 @pytest.mark.slow
@@ -177,7 +176,7 @@ def test_a_blank_tick_box_is_no_in_the_rules_and_through_a_network_file(tick, tm
 
 @pytest.mark.usefixtures("linear_fit")
 def test_one_input_informs_another_unless_profiles_are_turned_off():
-    table = loans(400).assign(owns=lambda t: ~t.rents)
+    table = loans(400).assign(owns=lambda t: t.rents ^ (t.index % 20 > 0))
     with_, without = (mofn.learn(table, "loan", max_literals=3, profiles=p) for p in ("auto", 0))
     assert mofn.infer(with_, {"owns": True})["rents"] < 0.15
     assert mofn.infer(without, {"owns": True})["rents"] == pytest.approx(0.5, abs=0.06)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from mofn.engine.data.augmentation import recombined, without_telling_gaps
 from mofn.engine.data.controls import ClassWeight, class_weights, positive_class
 from mofn.engine.data.encoder import Encoder
-from mofn.engine.data.rows import Rows
-from mofn.engine.data.sampling import Sample, Split, set_aside
+from mofn.engine.data.frames import OwnRows
+from mofn.engine.data.sampling import MOST_CELLS, MOST_ROWS, Sample, Split
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import Fidelity, FitReport
@@ -22,30 +21,27 @@ from mofn.engine.fitting.fit import fit
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.fitting.rules import to_rules
 from mofn.engine.fitting.selection import Size
-from mofn.engine.fitting.teacher import Distiller, Teacher
-from mofn.engine.inference.batch import infer_table
+from mofn.engine.fitting.teacher import Distiller, Teacher, teachers_of
+from mofn.engine.measures.fidelity import agreement_with
 from mofn.engine.measures.support import with_support
-from mofn.engine.networks.network import Network
 from mofn.engine.networks.training import Trained
-from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.progress import progress_bar
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.statements import Rule
+from mofn.kb.statements import Decide, Rule
 
-_ASIDE, _FEWEST_ASIDE, _MOST_ASIDE = 0.15, 10, 2000
-_MADE_UP_ASIDE = 1000
+_MADE_UP_ASIDE, _ROWS_PER_LITERAL = 1000, 40
 _MOST_LABEL_SETS = 32
 
 # From rows with the teacher's answers and their weights, to an encoder and those rows in it.
-Encode = Callable[[pd.DataFrame, Indices, Floats], tuple[Encoder, Sample]]
+Encode = Callable[[OwnRows, Indices, Floats], tuple[Encoder, Sample]]
 
 
 @dataclass(frozen=True)
 class Questions:
     """The rows to ask a teacher about. If they are `made_up`, they say nothing about priors."""
 
-    rows: pd.DataFrame
+    rows: OwnRows
     weights: Floats
     encode: Encode
     class_weight: ClassWeight | None = None
@@ -55,12 +51,11 @@ class Questions:
 def distil(
     teacher: Teacher, questions: Questions, heads: Heads, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
-    """Rules that answer as the teacher does, and how well on rows that the fit never saw."""
+    """Rules that answer as the teacher does, and how well on made-up rows."""
     rng = np.random.default_rng(options.seed)
     rows, weights = questions.rows, questions.weights
     answers = _answers(teacher(rows)[:, len(heads.concepts) :], heads)
-    share = min(_ASIDE, _MOST_ASIDE / len(rows)) if _ASIDE * len(rows) >= _FEWEST_ASIDE else 0
-    seen, aside = set_aside(np.where(weights > 0, answers, -1), share, rng)
+    seen = np.flatnonzero(weights)
     encoder, given = questions.encode(rows.take(seen), answers[seen], weights[seen])
     if heads.output is not None:
         positive = positive_class(options.positive, heads.output, given.labels, given.weights)
@@ -68,7 +63,14 @@ def distil(
     by_class = class_weights(questions.class_weight, heads.output, given.labels, given.weights)
     sample = given.reweighted(given.weights / given.weights.mean()).with_class_weights(by_class)
     sample = without_telling_gaps(sample.capped(len(encoder.keys), rng), rng)
-    distiller, split = Distiller(encoder, heads, FROM_A_MODEL, rng), sample.folds(rng)[0]
+    # A long base needs many more rows than a short one, and the teacher's answers are free.
+    more = min(
+        _ROWS_PER_LITERAL * (options.max_literals or 0), MOST_CELLS // len(encoder.keys), MOST_ROWS
+    )
+    config = replace(FROM_A_MODEL, made_up_rows=max(FROM_A_MODEL.made_up_rows, more))
+    # Sharpening towards the answers would move the probabilities that a threshold is about.
+    config = config if heads.threshold is None else replace(config, label_share=0)
+    distiller, split = Distiller(encoder, heads, config, rng), sample.folds(rng)[0]
     train, validation = (
         distiller.distilled(teacher, sample.reweighted(own), share=own.sum() / sample.weights.sum())
         for own in split
@@ -78,19 +80,24 @@ def distil(
     inputs = input_statements(
         rules, encoder, None if questions.made_up else given, options.profiles, rng
     )
-    kb = KnowledgeBase([*([heads.output] if heads.output else []), *rules, *inputs])
+    outputs = [heads.output] if heads.output else []
+    decisions = [
+        Decide(o.atoms[1], heads.threshold) for o in outputs if heads.threshold is not None
+    ]
+    kb = KnowledgeBase([*outputs, *rules, *decisions, *inputs])
     if not questions.made_up:
         truths = heads.decided(heads.of_scores(teacher(sample.rows)))[len(heads.concepts) :]
         kb = with_support(
             kb, sample.rows, sample.weights, dict(zip(heads.output_keys, truths, strict=True))
         )
-    unseen = (
-        rows.take(aside) if len(aside) else recombined(sample, encoder, _MADE_UP_ASIDE, rng).rows
+    unseen = recombined(sample, encoder, _MADE_UP_ASIDE, rng).rows
+    scores = teacher(unseen)[:, len(heads.concepts) :]
+    theirs = {o.name: _answers(scores, heads) for o in outputs} or dict(
+        zip(heads.labels, 1 * (scores.T > 0), strict=True)
     )
-    own = weights[aside] if len(aside) else np.ones(len(unseen))
-    graded, hard = (_fidelity(kb, teacher, unseen, own, heads, hard=hard) for hard in (False, True))
-    fidelity = Fidelity(graded, hard, len(unseen), made_up=questions.made_up or not len(aside))
-    return kb, FitReport("Extracted by fit", fidelity=fidelity, sizes=sizes)
+    which = "rows that the fit never saw"
+    fidelity = Fidelity.of(agreement_with(kb, unseen, theirs), np.ones(len(unseen)), None, which)
+    return kb, FitReport("Extracted by fit", fidelity=fidelity._replace(made_up=True), sizes=sizes)
 
 
 def learn_rules(
@@ -104,17 +111,19 @@ def learn_rules(
 ) -> tuple[list[Rule], list[Size]]:
     """Fit to labels and network together. A fold's network never saw its validation labels."""
     distiller = Distiller(encoder, heads, WITH_LABELS, rng)
+    # Labels alone are too noisy to choose a size by, so on validation rows the teacher has a say.
+    judge = replace(distiller, config=FROM_A_MODEL)
 
-    def taught(network: Network, rows: Sample) -> Dataset:
-        return distiller.distilled(
-            lambda states: unit_inputs(network, encoder.columns(states))[-1], rows, labelled=True
-        )
-
+    *teachers, last = teachers_of(trained, splits, sample, encoder, WITH_LABELS, rng)
     folds = [
-        Fold(taught(network, sample.reweighted(train)), distiller.labelled(sample.reweighted(rest)))
-        for network, (train, rest) in zip(trained.by_fold, splits, strict=True)
+        Fold(
+            distiller.distilled(teacher, sample.reweighted(train), labelled=True),
+            judge.distilled(teacher, sample.reweighted(validation), labelled=True, share=0),
+        )
+        for teacher, (train, validation) in zip(teachers, splits, strict=True)
     ]
-    return fitted_rules(taught(trained.network, sample), folds, distiller, options)
+    data = distiller.distilled(last, sample, labelled=True)
+    return fitted_rules(data, folds, distiller, options)
 
 
 def fitted_rules(
@@ -122,34 +131,18 @@ def fitted_rules(
 ) -> tuple[list[Rule], list[Size]]:
     """Run the fit under the user's options."""
     encoder, heads = distiller.encoder, distiller.heads
-    limits = options.limits(encoder, heads)
+    objective = options.limits(encoder, heads, distiller.config)
     with progress_bar("Fitting rules", 100, enabled=options.progress) as advance:
-        found = fit(data, folds, encoder, heads, limits, distiller.config, distiller.rng, advance)
-    return to_rules(found.model, encoder, heads), found.sizes
+        found = fit(data, folds, heads, objective, distiller.rng, advance)
+    return to_rules(found.model, found.nested, encoder, heads), found.sizes
 
 
 def _answers(scores: Floats, heads: Heads) -> Indices:
     """Each row's class. Of labels, each common set serves as a class, and the rest as one."""
+    if heads.threshold is not None:
+        return (np.exp(scores[:, 1]).round(12) >= heads.threshold).astype(np.intp)
     if heads.output is not None:
         return np.asarray(scores.argmax(axis=1))
     _, sets, counts = np.unique(scores > 0, axis=0, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
     return np.asarray(np.minimum(ranks[sets.ravel()], _MOST_LABEL_SETS))
-
-
-def _fidelity(
-    kb: KnowledgeBase,
-    teacher: Teacher,
-    rows: Rows,
-    weights: Floats,
-    heads: Heads,
-    *,
-    hard: bool,
-) -> float:
-    """The share of the rows, or of their labels, on which the rules answer as the teacher does."""
-    scores = teacher(rows)[:, len(heads.concepts) :]
-    atoms = heads.output.atoms if heads.output else heads.labels
-    chances = infer_table(kb, rows, hard=hard, atoms=atoms).to_numpy()
-    if heads.output:
-        return float(np.average(chances.argmax(axis=1) == scores.argmax(axis=1), weights=weights))
-    return float(np.average(((chances > 0.5) == (scores > 0)).mean(axis=1), weights=weights))

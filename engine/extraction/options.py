@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from mofn.engine.data.controls import allowed_signs
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.profiles import check_profile_count
 from mofn.engine.extraction.assembly import ProfileCount
-from mofn.engine.fitting.fit import Limits
+from mofn.engine.fitting.config import FROM_A_MODEL, FitConfig
 from mofn.engine.fitting.heads import Heads
+from mofn.engine.fitting.objective import Objective
 from mofn.kb.errors import MofnError, check_whole, listed, quoted, suggestion
 
 METHODS = ("fit", "conjunctive", "m-of-n")
@@ -63,8 +65,16 @@ class FitOptions:
         if given := self.given(*names):
             raise MofnError(f"{given[0]} does not apply to {what}; leave it out.")
 
-    def limits(self, encoder: Encoder, heads: Heads) -> Limits:
+    def limits(self, encoder: Encoder, heads: Heads, config: FitConfig = FROM_A_MODEL) -> Objective:
+        """What the fit is to minimise under these options."""
         if heads.compete:
             self.refuse("more than two classes, which have no order", "increasing", "decreasing")
-        signs = allowed_signs(encoder, self.increasing, self.decreasing)
-        return Limits(signs, self.max_literals, self.max_rule_literals, self.max_weight)
+        return Objective(
+            encoder,
+            config,
+            allowed_signs(encoder, self.increasing, self.decreasing),
+            max_literals=self.max_literals or math.inf,
+            max_rule_literals=self.max_rule_literals or math.inf,
+            max_weight=self.max_weight,
+            compete=heads.compete,
+        )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mofn.engine.data.sampling import importance_sample
 from mofn.engine.fitting.losses import Loss
 from mofn.engine.numeric import Flags, Floats, Indices
 
@@ -23,7 +24,6 @@ class Dataset:
         weights: how many observations each row counts as.
         gains: what the hidden units' scores are multiplied by on each row. A unit that serves at
             any gain passes on yes or no, as a rule does, and not a quantity.
-        trusted: false where a target is only a teacher's guess at the label.
     """
 
     atoms: Floats
@@ -31,7 +31,7 @@ class Dataset:
     truth: Floats
     weights: Floats
     gains: Floats
-    trusted: Flags
+    made_up: Flags
     loss: Loss
 
     def __len__(self) -> int:
@@ -40,11 +40,6 @@ class Dataset:
     @property
     def total(self) -> float:
         return float(self.weights.sum(dtype=np.float64))
-
-    @property
-    def noise(self) -> float:
-        """The mean variance of an outcome drawn from the targets."""
-        return float((self.targets * (1 - self.targets)).mean(axis=0) @ self.weights) / self.total
 
     def take(self, rows: Indices, weights: Floats) -> Dataset:
         """These rows, with other weights."""
@@ -55,8 +50,22 @@ class Dataset:
             truth=self.truth.take(rows, axis=1),
             weights=weights.astype(np.float32),
             gains=self.gains[rows],
-            trusted=self.trusted[rows],
+            made_up=self.made_up[rows],
         )
+
+    def trusting(self, trust: float) -> Dataset:
+        """The rows, with the weights of the made-up ones multiplied by this."""
+        return replace(self, weights=np.where(self.made_up, trust * self.weights, self.weights))
+
+    def hardest(self, scores: Floats, count: int, rng: np.random.Generator) -> Dataset:
+        """About `count` rows, mostly those that the scores miss or doubt, reweighted to match."""
+        if len(self) <= count:
+            return self
+        doubt = np.abs(self.loss.gradient(scores, self.targets)) + self.loss.hessian(scores / 2)
+        need = doubt.sum(axis=0) * self.weights
+        need += self.weights * (need.sum() / self.total / 2 + 1e-9)
+        rows, chances = importance_sample(need, count, rng)
+        return self.take(rows, self.weights[rows] / chances)
 
 
 class Fold(NamedTuple):
@@ -66,6 +75,6 @@ class Fold(NamedTuple):
 
 def joined(first: Dataset, second: Dataset) -> Dataset:
     """The rows of both."""
-    names = ("atoms", "targets", "truth", "weights", "gains", "trusted")
+    names = ("atoms", "targets", "truth", "weights", "gains", "made_up")
     arrays: dict[str, Any] = {n: np.hstack([getattr(first, n), getattr(second, n)]) for n in names}
     return replace(first, **arrays)

@@ -2,8 +2,9 @@
 
 Minimise `loss(targets, rules) + price * length(rules)` over small whole weights:
 
-1. From each start, make a path of real-valued networks of every size, by growing and pruning.
-2. Judge them on validation rows, and take the shortest that is about as good as the best.
+1. Grow a real-valued count of members for each head through every size, and shrink it again.
+2. Judge each size on validation rows, and take the shortest that is about as good as the best.
+   To follow a model, take a network with graded hidden rules instead, if that is clearly better.
 3. Fit it to all the rows, round it to M-of-N rules, and improve them by local search.
 4. Scale their confidences to be calibrated.
 
@@ -12,169 +13,129 @@ The logger `mofn.engine.fitting` shows each step at the level DEBUG.
 
 from __future__ import annotations
 
-import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from mofn.engine.data.encoder import Encoder
-from mofn.engine.fitting.config import FitConfig
+from mofn.engine.fitting.counts import Counts
 from mofn.engine.fitting.dataset import Dataset, Fold
+from mofn.engine.fitting.graded import graded_network
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.fitting.losses import Softmax
-from mofn.engine.fitting.model import RuleNetwork
+from mofn.engine.fitting.members import Member, Values
+from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
 from mofn.engine.fitting.optimise import optimise
-from mofn.engine.fitting.prune import hard_rows, resize
 from mofn.engine.fitting.quantise import quantise
 from mofn.engine.fitting.search import search
-from mofn.engine.fitting.selection import Candidate, Size, Validator
+from mofn.engine.fitting.selection import Candidate, Model, Size, Validator
 from mofn.engine.fitting.simplify import lighten, simplify
-from mofn.engine.fitting.starts import Starts
-from mofn.engine.numeric import Flags
 
-log = logging.getLogger(__name__)
-
-_PATIENCE = 3  # sizes in a row that bring a growing path nothing
-_HOPELESS = 2  # tolerances behind the best, where a shrinking path ends
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What the user allows. `signs` is as for `RuleNetwork.blank`."""
-
-    signs: Flags
-    max_literals: int | None = None
-    max_rule_literals: int | None = None
-    max_weight: int = 3
+_UP, _DOWN = 1.4, 0.92  # from one size of a path to the next
+_PAYS = 0.005  # the share by which graded hidden rules must save more loss
+_LONG = 500  # literals, past which a search of the hidden rules is too slow for what it gains
+_ROUNDS = 8  # of growing and pruning on all the rows, shared among the folds' models
 
 
 class Fit(NamedTuple):
+    """A quantised network, whose sources are the atoms, the `nested` members and its own units."""
+
     model: RuleNetwork
+    nested: Sequence[Member]
     sizes: list[Size]
 
 
 def fit(
     data: Dataset,
     folds: Sequence[Fold],
-    encoder: Encoder,
     heads: Heads,
-    limits: Limits,
-    config: FitConfig,
+    objective: Objective,
     rng: np.random.Generator,
-    advance: Callable[[float], None] = lambda _percent: None,
+    advance: Callable[[float], None],
 ) -> Fit:
     """Rules for `data`, with their size and confidences chosen on the folds."""
-    scores = len(data.targets) - heads.compete
-    budget = limits.max_literals or config.literals_per_score * scores
-    sizes = path_sizes(min(budget, 4 * len(data.atoms) * scores + 50), config)
+    config, count, asked = objective.config, len(heads.output_keys), objective.max_literals
+    size = config.literals_per_score * (count - heads.compete) if math.isinf(asked) else asked
+    size = int(min(size, 4 * len(data.atoms) * count + 50))
     # An atom that never varies, such as one that is always a gap, would only serve as a bias.
-    signs = limits.signs & (np.ptp(data.atoms, axis=1) > 0)
-    starts = Starts(heads, signs, limits.max_weight, sizes[-1], rng)
-    tolerance = config.budget_tolerance if limits.max_literals else 1
-    validator = Validator(folds, heads, config, tolerance)
-    longest_rule = limits.max_rule_literals or math.inf
-    objective = Objective(
-        encoder, config, config.least_price, budget, longest_rule, noise=data.noise
-    )
+    objective = replace(objective, signs=objective.signs & (np.ptp(data.atoms, axis=1) > 0))
+    validator = Validator(folds, heads, config, 1 if math.isinf(asked) else config.budget_thrift)
 
-    candidates = []
-    for start in config.starts:
-        candidates += follow_path(start, starts, sizes, objective, validator)
-        advance(70 / len(config.starts))
-    chosen = validator.choose(candidates)
-
-    # Weights buy accuracy within a budget. Without one, plain counts may do as well.
-    heaviest = sorted({limits.max_weight, limits.max_weight if limits.max_literals else 1})
-    best = validator.choose([_quantised(chosen, w, data, heads, validator, rng) for w in heaviest])
-    model = best.model
-    assert model is not None
-    model.confidence[model.hidden :] *= validator.calibration(best, model, data)
-    log.debug("chose %s, with %d literals", best.start, model.literals)
+    chosen = None if heads.concepts else _best_counts(count, size, objective, validator, rng)
+    advance(40)
+    size = chosen.size if chosen and math.isinf(asked) else size
+    if config.graded and size:
+        networks = [graded_network(fold.train, heads, objective, size, rng) for fold in folds]
+        graded = validator.judge(size, 1, networks)
+        if not chosen or chosen.loss - graded.loss > _PAYS * abs(validator.gain(chosen)):
+            chosen = graded
+    assert chosen is not None
     advance(30)
-    return Fit(model, validator.sizes())
+
+    objective = replace(objective, max_literals=chosen.size)
+    rows = data.hardest(chosen.models[0].scores(data), 2 * config.rows_for(chosen.size), rng)
+    if counts := [model for model in chosen.models if isinstance(model, Counts)]:
+        trusted = rows.trusting(chosen.trust)
+        for _ in range(_ROUNDS // len(counts)):
+            counts = [own.resized(trusted, objective, chosen.size, rng) for own in counts]
+        model, nested, objective = min(counts, key=lambda own: own.cost).as_network(objective)
+        data, rows = (
+            replace(own, atoms=np.vstack([own.atoms, Values(own.atoms).of(nested)]))
+            for own in (data, rows)
+        )
+    else:
+        networks.append(graded_network(data, heads, objective, chosen.size, rng))
+        model, nested = min(networks, key=lambda own: Pass(own, rows).loss()), []
+    # A teacher doubts a small class that the labels are sure of, so here it has least to say.
+    model = _rounded(model, rows.trusting(min(config.trusts)), objective)
+    optimise(model, data.trusting(min(config.trusts)), objective, config.steps)
+    model.confidence[model.hidden :] *= validator.temperature(chosen, model, data)
+    advance(30)
+    return Fit(model, nested, validator.sizes())
 
 
-def _quantised(
-    candidate: Candidate,
-    max_weight: int,
-    data: Dataset,
-    heads: Heads,
-    validator: Validator,
-    rng: np.random.Generator,
+def _best_counts(
+    heads: int, budget: int, objective: Objective, validator: Validator, rng: np.random.Generator
 ) -> Candidate:
-    """The candidate as rules for all the rows, its losses raised by what rounding cost."""
-    config, encoder, size = candidate.objective.config, candidate.objective.encoder, candidate.size
-    loss = partial(validator.calibrated_loss, data=data)
-    model = min(candidate.models, key=loss)
-    rows = hard_rows(model, data, config.rows_for(size) + 2 * config.fewest_rows, rng)
-    model = min(_regrown(candidate, rows), key=loss).copy()
-    before, gain = loss(model), validator.gain(candidate)
+    """Up to the budget, or until two steps have brought little, and down again from the best."""
+    config = objective.config
 
-    price = max(config.price_share * gain * data.total / max(size, 1), config.least_price)
-    objective = replace(candidate.objective, price=price, max_literals=size)
-    model.low, model.high = model.low.clip(-max_weight), model.high.clip(max=max_weight)
-    model = simplify(quantise(model, rows, objective), encoder)
-    as_read = heads.loss(config, Softmax(misreading=config.misreading_share * gain))
-    model = search(model, replace(rows, loss=as_read), objective)
-    model = simplify(lighten(model, data, ~model.supervised), encoder)
-    optimise(model, replace(data, loss=heads.loss(config, Softmax())), objective, config.steps)
-    after = loss(model)
+    def at(size: int, trust: float, models: Sequence[Model]) -> Candidate:
+        resized = []
+        for model, fold in zip(models, validator.folds, strict=True):
+            assert isinstance(model, Counts)
+            train = fold.train.trusting(trust)
+            rows = train.hardest(model.scores(train), config.rows_for(size), rng)
+            resized.append(model.resized(rows, objective, size, rng))
+        return validator.judge(size, trust, resized)
 
-    log.debug("%s: rounding took the loss from %.4f to %.4f", candidate.start, before, after)
-    losses = candidate.losses + (after - before)
-    return replace(candidate, model=model, length=objective.length(model), losses=losses)
-
-
-def _regrown(candidate: Candidate, data: Dataset) -> Iterator[RuleNetwork]:
-    """Each fold's model, and what growing and pruning it on these rows makes of it."""
-    for model in candidate.models:
-        yield model
-        for _ in range(candidate.objective.config.regrowths):
-            yield (model := resize(model, data, candidate.objective, candidate.size))
-
-
-def path_sizes(budget: int, config: FitConfig) -> list[int]:
-    """Rising numbers of literals up to the budget, and one past it to show what more would buy."""
-    powers = [-2, *range(math.ceil(math.log(budget, 1 / config.size_ratio)) + 1)]
-    return sorted({0, *(max(1, round(budget * config.size_ratio**power)) for power in powers)})
+    blank = [Counts.blank(heads)] * len(validator.folds)
+    paths = {trust: [at(0, trust, blank)] for trust in config.trusts}
+    for size in sorted(
+        {math.ceil(budget / _UP**step) for step in range(2 * budget.bit_length() + 1)}
+    ):
+        for trust, path in paths.items():
+            path.append(at(size, trust, path[-1].models))
+        best = validator.choose([*chain(*paths.values())])
+        if size > config.literals_per_score:  # by now it is plain which trust is better
+            paths = {best.trust: paths[best.trust]}
+            if best in paths[best.trust][:-2]:
+                break
+    down = [best]
+    while down[-1].size > 1 and validator.choose(down) in down[-2:]:
+        down.append(at(math.ceil(_DOWN * (down[-1].size - 1)), best.trust, down[-1].models))
+    return validator.choose(down)
 
 
-def follow_path(
-    start: str, starts: Starts, sizes: Sequence[int], objective: Objective, validator: Validator
-) -> list[Candidate]:
-    """The candidates within the budget. Without hidden units a network grows; with, it shrinks."""
-    sets, config = [fold.train for fold in validator.folds], objective.config
-    with_hidden = {"covering": starts.covering, "dense": starts.dense}
-    grows = start not in with_hidden
-    models = [with_hidden.get(start, starts.linear)(data, objective) for data in sets]
-    largest, path = max(model.literals for model in models), list[Candidate]()
-    for size in sizes if grows else [s for s in reversed(sizes) if 0 < s <= 2 * largest]:
-        pairs = zip(models, sets, strict=True)
-        rows = config.rows_for(size)
-        models = [
-            resize(m, hard_rows(m, data, rows, starts.rng), objective, size) for m, data in pairs
-        ]
-        candidate = validator.judge(start, size, objective, models)
-        log.debug("%s, %d literals: validation loss %.4f", start, size, validator.loss(candidate))
-        if size <= objective.max_literals:
-            path.append(candidate)
-        if _has_stalled(path, validator) if grows else _is_hopeless(path, validator):
-            break
-    return path
-
-
-def _has_stalled(path: Sequence[Candidate], validator: Validator) -> bool:
-    return min(path, key=validator.loss) not in path[-_PATIENCE:]
-
-
-def _is_hopeless(path: Sequence[Candidate], validator: Validator) -> bool:
-    """Whether the last step made it worse, and left it well behind the best within the budget."""
-    if len(path) < 2 or validator.loss(path[-1]) <= validator.loss(path[-2]):
-        return False
-    allowed = (c for c in validator.candidates if c.size <= c.objective.max_literals)
-    return validator.shortfall(path[-1], min(allowed, key=validator.loss)) > _HOPELESS
+def _rounded(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:
+    """The network with whole weights. A class that wins without a member is left to score 0."""
+    winners = model.hidden + np.unique(Pass(model, data).scores[model.hidden :].argmax(axis=0))
+    for unit in [u for u in winners if objective.compete and not model.weights[u].any()][:1]:
+        model.bias[model.hidden :] -= model.bias[unit]
+        model.confidence[unit], model.quantised[unit] = 0, True
+    model = simplify(quantise(model, data, objective), objective.encoder)
+    model = search(model, data, objective, model.supervised | (model.literals <= _LONG))
+    return simplify(lighten(model, data, ~model.supervised), objective.encoder)

@@ -21,12 +21,14 @@ class Heads:
         positive: of two classes, the one that gets the only rule; the other scores 0.
         labels: independent yes/no conclusions, if there is no output.
         concepts: hidden rules that keep a name and its meaning, each with its depth from 0.
+        threshold: the probability from which the teacher answers the second of two classes.
     """
 
     output: Output | None = None
     positive: int | None = None
     labels: tuple[str, ...] = ()
     concepts: tuple[tuple[str, int], ...] = ()
+    threshold: float | None = None
 
     @property
     def output_keys(self) -> tuple[str, ...]:
@@ -39,8 +41,8 @@ class Heads:
         """Whether several rules compete."""
         return self.output is not None and self.positive is None
 
-    def loss(self, config: FitConfig, competing: Softmax | None = None) -> Loss:
-        outputs = (competing or Softmax(config.sign_penalty)) if self.compete else Logistic()
+    def loss(self, config: FitConfig) -> Loss:
+        outputs = Softmax(config.reading_weight) if self.compete else Logistic()
         if not self.concepts:
             return outputs
         return WithConcepts(outputs, len(self.concepts), config.concept_weight)
@@ -61,6 +63,9 @@ class Heads:
     def decided(self, chances: Floats) -> Floats:
         """Targets that are sure of what these make likeliest."""
         sure = (chances > 0.5).astype(np.float32)
+        if self.threshold is not None:
+            second = chances[-1] if self.positive else 1 - chances[-1]
+            sure[-1] = (second >= self.threshold) == self.positive
         if self.compete:
             outputs = chances[len(self.concepts) :]
             sure[len(self.concepts) :] = np.arange(len(outputs))[:, None] == outputs.argmax(axis=0)

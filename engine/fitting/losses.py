@@ -29,6 +29,14 @@ class Loss(Protocol):
     def hessian(self, scores: Floats) -> Floats:
         """Its second derivative by each score alone."""
 
+    def rivalry(self, scores: Floats) -> Floats | None:
+        """If scores interact, r such that the second derivative by two of them is -r[i] * r[j]."""
+        return None
+
+    def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
+        """The loss of each row, but for a constant, with each version of one head's scores."""
+        return self.value(versions[None], targets[[head], None])
+
 
 def logistic(z: Floats) -> Floats:
     """The sigmoid by way of tanh: fast, and exactly 0 or 1 in the tails."""
@@ -39,7 +47,7 @@ def logistic(z: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Logistic:
+class Logistic(Loss):
     """Each score is the log-odds of its own yes or no."""
 
     def probabilities(self, scores: Floats) -> Floats:
@@ -60,52 +68,49 @@ class Logistic:
 
 
 @dataclass(frozen=True)
-class Softmax:
+class Softmax(Loss):
     """The scores compete.
 
-    Adding a number to all the scores changes no probability, but it decides whose bodies hold.
-    A rule is misread where a winner's score is below 0 or a loser's is above.
-
-    Attributes:
-        misreading: the cost of each such score. It has no gradient, so it serves the search.
-        sign_penalty: its smooth stand-in, which weighs the squares of those scores.
+    Adding a number to all the scores changes no probability, but it decides whose bodies hold. So
+    each score is also held to its own class against the rest, with the weight `reading`. It is
+    doubled there, since between two rivals the log-odds are twice the winner's score.
     """
 
-    sign_penalty: float = 0.0
-    misreading: float = 0.0
+    reading: float = 0.0
 
     def probabilities(self, scores: Floats) -> Floats:
         return softmax(scores, 0, -_MOST_LOG_ODDS)
 
     def value(self, scores: Floats, targets: Floats) -> Floats:
-        behind = scores - scores.max(axis=0)
-        losses: Floats = np.log(np.exp(np.maximum(behind, -_MOST_LOG_ODDS)).sum(axis=0))
-        behind *= targets
-        losses -= behind.sum(axis=0)
-        if self.sign_penalty:
-            losses += self.sign_penalty / 2 * np.square(_wrong_side(scores)).sum(axis=0)
-        if self.misreading:
-            losses += self.misreading * (_wrong_side(scores) != 0).sum(axis=0, dtype=np.float32)
+        losses: Floats = _log_sum_exp(scores) - (scores * targets).sum(axis=0)
+        if self.reading:
+            losses += self.reading * Logistic().value(2 * scores, targets)
         return losses
 
     def gradient(self, scores: Floats, targets: Floats) -> Floats:
-        return self.probabilities(scores) - targets + self.sign_penalty * _wrong_side(scores)
+        alone = 2 * self.reading * Logistic().gradient(2 * scores, targets)
+        return self.probabilities(scores) - targets + alone
 
     def hessian(self, scores: Floats) -> Floats:
         chances = self.probabilities(scores)
-        wrong = _wrong_side(scores) != 0
-        hessian: Floats = chances * (1 - chances) + wrong * scores.dtype.type(self.sign_penalty)
-        return hessian
+        return chances * (1 - chances) + 4 * self.reading * Logistic().hessian(2 * scores)
+
+    def rivalry(self, scores: Floats) -> Floats:
+        return self.probabilities(scores)
+
+    def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
+        ahead = versions - _log_sum_exp(np.delete(scores, head, axis=0))
+        losses, alone = (Logistic().along(scores, targets, head, v) for v in (ahead, 2 * versions))
+        return losses + self.reading * alone
 
 
-def _wrong_side(scores: Floats) -> Floats:
-    """The scores whose sign says otherwise than their rank; 0 for the others."""
-    wrong: Floats = scores * ((scores > 0) != (scores == scores.max(axis=0)))
-    return wrong
+def _log_sum_exp(scores: Floats) -> Floats:
+    top = scores.max(axis=0)
+    return np.asarray(top + np.log(np.exp(np.maximum(scores - top, -_MOST_LOG_ODDS)).sum(axis=0)))
 
 
 @dataclass(frozen=True)
-class WithConcepts:
+class WithConcepts(Loss):
     """The first `count` heads are hidden rules that must go on meaning what they are named."""
 
     outputs: Loss
@@ -128,3 +133,7 @@ class WithConcepts:
     def hessian(self, scores: Floats) -> Floats:
         own = self.weight * Logistic().hessian(scores[: self.count])
         return np.concatenate([own, self.outputs.hessian(scores[self.count :])])
+
+    def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
+        own = slice(self.count, None)
+        return self.outputs.along(scores[own], targets[own], head - self.count, versions)

@@ -48,14 +48,14 @@ class RuleNetwork:
 
     @classmethod
     def blank(
-        cls, depth: Sequence[int], supervised: Sequence[bool], signs: Flags, max_weight: int
+        cls, depth: Sequence[int], supervised: Flags, signs: Flags, max_weight: int
     ) -> RuleNetwork:
         """Units without members, each of which may use every atom and every shallower unit.
 
         Args:
             signs: whether each atom may raise the outputs (first row), and lower them (second).
         """
-        depths, heads = np.array(depth, np.intp), np.array(supervised)
+        depths, heads = np.array(depth, np.intp), supervised
         hidden = depths[depths < depths[-1]]
         # If no unit is ever negated, every path from an atom has the sign of its first link.
         of_units = np.array([[True], [(signs[0] == signs[1]).all()]]).repeat(len(hidden), axis=1)
@@ -93,13 +93,12 @@ class RuleNetwork:
     def literals(self) -> int:
         return int(np.count_nonzero(self.weights[self.alive]))
 
+    def scores(self, data: Dataset) -> Floats:
+        """Those of the units that have targets."""
+        return Pass(self, data).scores[self.supervised]
+
     def members(self, unit: int) -> Indices:
         return np.flatnonzero(self.weights[unit])
-
-    def allows(self, weights: Floats) -> Flags:
-        """Which of these weights have a sign that their bounds allow."""
-        allowed: Flags = np.where(weights > 0, self.high > 0, self.low < 0)
-        return allowed
 
     def only(self, units: Flags) -> RuleNetwork:
         """The network without the other hidden units."""
@@ -152,37 +151,35 @@ class Pass:
         """`matrix @ sources.T`, for all the sources."""
         return np.hstack([matrix @ self.data.atoms.T, matrix @ self.active.T])
 
-    def row_losses(self) -> Floats:
-        return self.data.loss.value(self.scores[self.model.supervised], self.data.targets)
-
     def loss(self) -> float:
         """The weighted sum of the rows' losses, in nats."""
-        return float((self.row_losses() * self.data.weights).sum(dtype=np.float64))
+        losses = self.data.loss.value(self.scores[self.model.supervised], self.data.targets)
+        return float((losses * self.data.weights).sum(dtype=np.float64))
 
     def gradient(self) -> Floats:
         """The loss's derivative by each unit's score, by backpropagation."""
         scores = self.scores[self.model.supervised]
-        return self._backward(self.data.loss.gradient(scores, self.data.targets), 1, 1)
+        return self._backward(self.data.loss.gradient(scores, self.data.targets), 1)
 
-    def hessian(self, temperature: float = 1) -> Floats:
-        """The diagonal Gauss-Newton curvature by each unit's score, with all scores softened."""
-        scores = self.scores[self.model.supervised] / temperature
-        return self._backward(self.data.loss.hessian(scores), 2, temperature)
+    def hessian(self) -> Floats:
+        """The diagonal Gauss-Newton curvature by each unit's score."""
+        return self._backward(self.data.loss.hessian(self.scores[self.model.supervised]), 2)
 
-    def _backward(self, at_heads: Floats, power: int, temperature: float) -> Floats:
+    def _backward(self, at_heads: Floats, power: int) -> Floats:
         total = np.zeros_like(self.scores)
         total[self.model.supervised] = at_heads * self.data.weights
-        gains = self.data.gains
         for layer in reversed(self.model.hidden_layers):
             active = self.active[layer]
-            if temperature != 1:
-                active = logistic(self.scores[layer] * (gains / temperature))
             above = (self._links[layer.stop :, layer].T ** power) @ total[layer.stop :]
-            total[layer] += (active * (1 - active) * gains) ** power * above
+            total[layer] += (active * (1 - active) * self.data.gains) ** power * above
         return total
 
     def losses_with(self, unit: int, versions: Floats) -> Floats:
-        """Each row's weighted loss for each version (first axis) of one unit's scores."""
+        """Each row's weighted loss, but for a constant, with each version of one unit's scores."""
+        data, heads = self.data, np.flatnonzero(self.model.supervised).tolist()
+        if unit >= self.model.hidden and unit in heads:
+            losses = data.loss.along(self.scores[heads], data.targets, heads.index(unit), versions)
+            return losses * data.weights
         moved = {unit: versions - self.scores[unit]}
         for source in range(unit, self.model.hidden):
             if source in moved:
@@ -190,8 +187,7 @@ class Pass:
                 change -= self.active[source]
                 for user in np.flatnonzero(self._links[:, source]).tolist():
                     moved[user] = moved.get(user, 0) + self._links[user, source] * change
-        heads = np.flatnonzero(self.model.supervised).tolist()
         scores = np.empty((len(heads), *versions.shape), np.float32)
         for row, head in zip(scores, heads, strict=True):
             np.add(self.scores[head], moved.get(head, 0), out=row)
-        return self.data.loss.value(scores, self.data.targets[:, None]) * self.data.weights
+        return data.loss.value(scores, data.targets[:, None]) * data.weights

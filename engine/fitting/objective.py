@@ -12,52 +12,40 @@ from mofn.engine.fitting.config import FitConfig
 from mofn.engine.fitting.model import HARD, RuleNetwork
 from mofn.engine.numeric import Flags, Floats
 
-FORBIDDEN = 1e6  # in literals; finite, so that a search can work its way out
-
 
 @dataclass(frozen=True)
 class Objective:
-    """The terms beside the loss, and the limits that are not bounds on single weights.
+    """The terms beside the loss, and what the user allows.
 
     Attributes:
-        price: the loss, in nats, that one literal must save.
-        noise: that of the targets; see `Dataset.noise`.
+        signs: whether each atom may raise the outputs (first row), and lower them (second).
+        price: the loss, in nats, that one literal must save. 1 is Akaike's criterion.
+        compete: whether the outputs are rival classes.
     """
 
     encoder: Encoder
     config: FitConfig
-    price: float = 0.0
+    signs: Flags
+    price: float = 1.0
     max_literals: float = math.inf
     max_rule_literals: float = math.inf
-    noise: float = 0.0
+    max_weight: int = 3
+    compete: bool = False
 
     def ridge(self, model: RuleNetwork) -> Floats:
         """For each unit, the precision of the Gaussian prior on its real weights."""
-        # Noisy targets want a heavy ridge, but above hidden units it would pay for copies of them.
-        on_heads = self.config.ridge + self.config.prior_rows * self.noise * model.supervised.all()
-        ridge: Floats = np.where(model.supervised, on_heads, self.config.hidden_ridge)
-        return ridge * (model.confidence < HARD)
-
-    def ridge_cost(self, model: RuleNetwork) -> float:
-        squares = model.confidence**2 * np.einsum("us,us->u", model.weights, model.weights)
-        return float(self.ridge(model) @ squares) / 2
+        return np.asarray(self.config.ridge * (model.confidence < HARD))
 
     def confidence_bounds(self, unit: int) -> tuple[float, float]:
         return 1e-3, HARD / 2
 
     def member_lengths(self, unit: int, weights: Floats) -> Floats:
-        """What each whole weight adds to a rule's length."""
-        sizes = np.abs(weights)
-        lengths: Floats = (sizes > 0) + self.config.weight_length * np.maximum(sizes - 1, 0)
-        return lengths
+        """What each whole weight adds to a rule's length: `2*a` is as long as `a, a`."""
+        return np.abs(weights)
 
     def lengths(self, model: RuleNetwork, unit: int, weights: Floats, bias: Floats) -> Floats:
         """The length in literals of each version (first axis) of a unit."""
-        counted = weights if model.quantised[unit] else np.sign(weights)
-        zigzags = np.array([self.extra_turns(version).sum() for version in weights])
-        lengths: Floats = self.member_lengths(unit, counted).sum(axis=1) + (unit < model.hidden)
-        lengths += FORBIDDEN * zigzags
-        return lengths
+        return np.asarray(self.member_lengths(unit, weights).sum(axis=1) + (unit < model.hidden))
 
     def penalties(
         self, model: RuleNetwork, unit: int, weights: Floats, bias: Floats, confidence: Floats
@@ -73,15 +61,3 @@ class Objective:
         return sum(
             float(self.lengths(model, u, model.weights[[u]], model.bias[[u]])[0]) for u in chosen
         )
-
-    def extra_turns(self, weights: Floats) -> Floats:
-        """For each variable, how often a unit's steps over its cuts change sign after the first.
-
-        Such zigzags mostly fit noise, so none is allowed; hidden rules can express a real one.
-        """
-        ladder = self.encoder.ladder
-        steps = ladder[weights[ladder] != 0]
-        owners, rising = self.encoder.owners[steps], weights[steps] > 0
-        turned = (owners[1:] == owners[:-1]) & (rising[1:] != rising[:-1])
-        turns = np.bincount(owners[1:][turned], minlength=len(self.encoder.variables))
-        return np.asarray(turns - 1.0).clip(min=0)

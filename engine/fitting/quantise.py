@@ -7,34 +7,42 @@ import numpy as np
 from mofn.engine.fitting.dataset import Dataset
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
-from mofn.engine.fitting.optimise import optimise, unit_hessian
+from mofn.engine.fitting.optimise import optimise
 from mofn.engine.fitting.search import Versions
 from mofn.engine.numeric import Floats
+
+_SCALES, _SHORTLIST, _GROUPS = 256, 10, 8
 
 
 def quantise(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:
     """Round a few units at a time, from the outputs down, while the others make up for it."""
     model, config = model.copy(), objective.config
-    forward, waiting = Pass(model, data), np.flatnonzero(~model.quantised)[::-1]
-    for group in np.array_split(waiting, min(config.rounding_groups, len(waiting)) or 1):
-        curvature = forward.hessian(config.temperature)
+    waiting = np.flatnonzero(~model.quantised)[::-1]
+    for group in np.array_split(waiting, min(_GROUPS, len(waiting)) or 1):
+        forward = Pass(model, data)
+        curvature = forward.hessian()
         for unit in group.tolist():
             round_unit(forward, unit, curvature[unit], objective)
             forward.update()
-        forward = optimise(model, data, objective, config.steps)
+        optimise(model, data, objective, config.steps)
     return model
 
 
 def round_unit(forward: Pass, unit: int, curvature: Floats, objective: Objective) -> None:
     """Give a unit the best of its roundings at a range of scales, in place."""
     model, members = forward.model, forward.model.members(unit)
-    hessian = unit_hessian(forward.sources(members), curvature, objective.ridge(model)[unit])
+    scaled = np.vstack([forward.sources(members), np.ones_like(curvature)]) * np.sqrt(curvature)
+    hessian = (scaled @ scaled.T).astype(np.float64)
+    hessian += np.diag(objective.ridge(model)[unit] + 1e-4 * hessian.diagonal())
     real = np.append(model.weights[unit, members], model.bias[unit])
     low, high = model.low[unit, members], model.high[unit, members]
     largest = np.abs(real[:-1]).max(initial=0) or max(abs(real[-1]), 1e-3)
     heaviest = max(-low.min(initial=-1), high.max(initial=1))
-    scales = np.geomspace(1.5 * largest, largest / (2 * heaviest + 1), objective.config.scales)
+    scales = np.geomspace(1.5 * largest, largest / (2 * heaviest + 1), _SCALES)
     points = np.unique(_nearest_planes(real, hessian, scales, low, high), axis=0)
+    if objective.compete and unit >= model.hidden and len(members):  # M must be within reach
+        reached = np.floor((points[:, :-1] @ forward.sources(members)).max(axis=1) + 0.01)
+        points[:, -1] = np.maximum(points[:, -1], 0.5 - reached)
     along, squares = points @ hessian @ real, np.einsum("vi,vi->v", points @ hessian, points)
     confidence = (along / squares).clip(*objective.confidence_bounds(unit))
     weights = np.zeros((len(points), model.weights.shape[1]))
@@ -42,7 +50,7 @@ def round_unit(forward: Pass, unit: int, curvature: Floats, objective: Objective
     # The quadratic makes a shortlist, and the loss itself decides.
     estimates = confidence * (confidence * squares / 2 - along)
     estimates += objective.price * objective.member_lengths(unit, weights).sum(axis=1)
-    best = np.argsort(estimates, kind="stable")[: objective.config.roundings]
+    best = np.argsort(estimates, kind="stable")[:_SHORTLIST]
     model.quantised[unit] = True
     versions = Versions(unit, weights[best], points[best, -1], confidence[best])
     versions.apply(model, int(versions.costs(forward, objective).argmin()))

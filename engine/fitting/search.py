@@ -11,11 +11,13 @@ import numpy as np
 from mofn.engine.fitting.dataset import Dataset
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Flags, Floats
 
 _REACH = 3  # the furthest that one move shifts a row's count
 _SHIFTS = np.arange(-_REACH, _REACH + 1)
 _RESCALINGS = (0.5, 0.8, 1.25, 2.0)
+_MUTE = 1e4  # in nats, for the rule of a rival class whose body holds on no row, or on all
+_SHORTLIST, _SWAPS, _RESCALED = 4, 6, 3
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,15 @@ class Versions:
 
     def costs(self, forward: Pass, objective: Objective) -> Floats:
         """The loss with each version, plus its penalties."""
-        used = np.flatnonzero(self.weights.any(axis=0))
+        model, used = forward.model, np.flatnonzero(self.weights.any(axis=0))
         scaled = np.column_stack([self.weights[:, used], self.bias]) * self.confidence[:, None]
         scaled = scaled.astype(np.float32)
         scores = scaled[:, :-1] @ forward.sources(used) + scaled[:, -1:]
         losses: Floats = forward.losses_with(self.unit, scores).sum(axis=1, dtype=np.float64)
+        if objective.compete and self.unit >= model.hidden and model.weights[self.unit].any():
+            losses += _MUTE * ((scores.max(axis=1) < 0) | (scores.min(axis=1) > 0))
         parts = self.unit, self.weights, self.bias, self.confidence
-        return losses + objective.penalties(forward.model, *parts)
+        return losses + objective.penalties(model, *parts)
 
     def apply(self, model: RuleNetwork, index: int) -> RuleNetwork:
         """Put one version into the model, in place."""
@@ -59,19 +63,26 @@ Proposer = Callable[[Pass, int], Iterable[Edit]]
 
 
 def search(
-    model: RuleNetwork, data: Dataset, objective: Objective, propose: Proposer | None = None
+    model: RuleNetwork,
+    data: Dataset,
+    objective: Objective,
+    units: Flags | bool = True,
+    propose: Proposer | None = None,
 ) -> RuleNetwork:
     """Make the best edit of all until none pays, so that the rule at fault is the one mended.
 
     A unit is looked at again only while the saving that it last offered is the greatest.
 
     Args:
+        units: those that may be edited.
         propose: further edits to a unit, to be weighed with the usual ones.
     """
     for _ in range(objective.config.passes):
         start, forward = model, Pass(model, data)
-        least = objective.config.least_saving * forward.loss() + objective.price / 20
-        offers = np.full(len(model.bias), np.inf)
+        least = objective.price / 20 + objective.config.least_saving * forward.loss() / max(
+            model.literals, 50
+        )
+        offers = np.where(units & (model.confidence > 0), np.inf, 0)
         fresh: dict[int, Edit] = {}
         while (offers := np.where(model.alive, offers, 0)).max() > least:
             unit = int(offers.argmax())
@@ -98,7 +109,7 @@ def best_of(moves: Iterable[Move], forward: Pass, unit: int, objective: Objectiv
     costs = versions.costs(forward, objective)
     now, costs = costs[0], costs + knock_on
     # Other weights want another confidence, so the best few are tried with that too.
-    best = np.argsort(costs, kind="stable")[: objective.config.rescaled].repeat(len(_RESCALINGS))
+    best = np.argsort(costs, kind="stable")[:_RESCALED].repeat(len(_RESCALINGS))
     others = np.clip(
         confidence[best] * np.resize(_RESCALINGS, len(best)), *objective.confidence_bounds(unit)
     )
@@ -129,7 +140,7 @@ def _knock_on(versions: Versions, model: RuleNetwork, objective: Objective) -> F
 
 def _moves(forward: Pass, unit: int, objective: Objective) -> Iterator[Move]:
     """The moves that look most promising, from a table of each row's loss under each shift."""
-    model, config = forward.model, objective.config
+    model = forward.model
     weights, members = model.weights[unit], model.members(unit)
     shifts = np.arange(-2 * _REACH, 2 * _REACH + 1, dtype=np.float32)[:, None]
     table = forward.losses_with(
@@ -139,7 +150,7 @@ def _moves(forward: Pass, unit: int, objective: Objective) -> Iterator[Move]:
     prices = _StepPrices(forward, unit, objective)
     room = min(objective.max_literals - model.literals, objective.max_rule_literals - len(members))
     yield from ((weights, lift) for lift in (-1, 1))
-    yield from prices.cheapest(weights, table[2 * _REACH + _SHIFTS], config.shortlist, add=room > 0)
+    yield from prices.cheapest(weights, table[2 * _REACH + _SHIFTS], _SHORTLIST, add=room > 0)
     droppable = members[(model.low[unit, members] <= 0) & (model.high[unit, members] >= 0)]
     sources, drops = forward.sources(droppable), []
     for member, values in zip(droppable.tolist(), sources, strict=True):
@@ -151,9 +162,9 @@ def _moves(forward: Pass, unit: int, objective: Objective) -> Iterator[Move]:
     drops.sort(key=lambda drop: drop[0])
     for rank, (_, member, values, lift) in enumerate(drops):
         without = weights * (np.arange(len(weights)) != member)
-        if rank < config.shortlist or member >= model.atoms:
+        if rank < _SHORTLIST or member >= model.atoms:
             yield without, lift
-        if rank < config.swaps:
+        if rank < _SWAPS:
             rows = 2 * _REACH + lift + _SHIFTS
             on, off = (table.take(rows - w, axis=0, mode="clip") for w in (int(weights[member]), 0))
             swaps = prices.cheapest(without, off + values * (on - off), 1, add=True, but=member)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,32 +12,32 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from mofn.engine.fitting.config import FitConfig
+from mofn.engine.fitting.counts import Counts
 from mofn.engine.fitting.dataset import Dataset, Fold
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.fitting.losses import Softmax
-from mofn.engine.fitting.model import Pass, RuleNetwork
-from mofn.engine.fitting.objective import Objective
+from mofn.engine.fitting.model import RuleNetwork
 from mofn.engine.numeric import Floats
+
+log = logging.getLogger(__name__)
+
+Model = Counts | RuleNetwork
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One start at one size, fitted in every fold.
+    """A model of one size for every fold.
 
     Attributes:
+        trust: what the made-up rows' weights were multiplied by.
         scores: of the outputs, on all the folds' validation rows.
-        losses: of those rows, each with its share of the price on hidden rules.
-        model: for the chosen one, its rules for all the rows.
+        loss: the mean on those rows.
     """
 
-    start: str
     size: int
-    objective: Objective
-    models: Sequence[RuleNetwork]
-    length: float
+    trust: float
+    models: Sequence[Model]
     scores: Floats
-    losses: Floats
-    model: RuleNetwork | None = None
+    loss: float
 
 
 class Size(NamedTuple):
@@ -51,80 +52,71 @@ class Validator:
     """Holds the validation rows of all the folds, side by side.
 
     Args:
-        tolerance: scales how much loss a shorter candidate may give up.
+        thrift: scales the price of a literal.
     """
 
     def __init__(
-        self, folds: Sequence[Fold], heads: Heads, config: FitConfig, tolerance: float
+        self, folds: Sequence[Fold], heads: Heads, config: FitConfig, thrift: float
     ) -> None:
-        self.folds, self._config, self._tolerance = folds, config, tolerance
+        self.folds, self._config, self._thrift = folds, config, thrift
         self._outputs = slice(len(heads.concepts), None)
         self._heads = replace(heads, concepts=())
-        # The sign penalty shapes the rules, but is no part of how well they predict.
-        self._loss = heads.loss(config, Softmax())
-        self._output_loss = self._heads.loss(config, Softmax())
+        plain = replace(config, reading_weight=0)  # it shapes the rules, but predicts nothing
+        self._loss, self._output_loss = heads.loss(plain), self._heads.loss(plain)
         self._weights = weights = np.concatenate([fold.validation.weights for fold in folds])
-        self._observations, self._shares = float(weights.sum()), weights / weights.sum()
+        self._shares = weights / weights.sum()
         self._targets = np.hstack([fold.validation.targets for fold in folds])
         self._truth = np.hstack([fold.validation.truth[self._outputs] for fold in folds])
+        shares = (self._targets @ self._shares).clip(1e-6, 1 - 1e-6)[:, None]
+        constant = np.log(shares if heads.compete else shares / (1 - shares))
+        self._baseline = float(
+            self._loss.value(constant + 0 * self._targets, self._targets) @ self._shares
+        )
         self.candidates: list[Candidate] = []
 
-    def judge(
-        self, start: str, size: int, objective: Objective, models: Sequence[RuleNetwork]
-    ) -> Candidate:
+    def judge(self, size: int, trust: float, models: Sequence[Model]) -> Candidate:
         """Run each fold's model on its validation rows, and keep the result."""
         pairs = zip(models, self.folds, strict=True)
-        scores = np.hstack([Pass(m, fold.validation).scores[m.supervised] for m, fold in pairs])
-        length = float(np.mean([objective.length(model) for model in models]))
-        hidden = np.mean([objective.length(model, ~model.supervised) for model in models])
-        price = float(self._tolerance * self._config.hidden_price * hidden / self._observations)
-        losses = self._losses(scores, self._targets, self._weights) + price
-        judged = Candidate(start, size, objective, models, length, scores[self._outputs], losses)
+        scores = np.hstack([model.scores(fold.validation) for model, fold in pairs])
+        losses = self._losses(scores, self._targets, self._weights)
+        judged = Candidate(size, trust, models, scores[self._outputs], float(losses @ self._shares))
         self.candidates.append(judged)
+        log.debug("%s of %d at trust %g: %.4f", type(models[0]).__name__, size, trust, judged.loss)
         return judged
 
-    def loss(self, candidate: Candidate) -> float:
-        return float(candidate.losses @ self._shares)
-
     def gain(self, candidate: Candidate) -> float:
-        """The loss that it saves on the first candidate, which has no literals."""
-        return self.loss(self.candidates[0]) - self.loss(candidate)
-
-    def shortfall(self, candidate: Candidate, best: Candidate) -> float:
-        """By how many tolerances one is worse; the tolerance is noise, or a share of the gain."""
-        differences = candidate.losses - best.losses
-        mean = float(differences @ self._shares)
-        error = float(np.sqrt(np.square(differences - mean) @ self._shares / self._observations))
-        noise, share = self._config.standard_errors * error, self._config.tolerated_share
-        return mean / max(self._tolerance * max(noise, share * self.gain(best)), 1e-9)
+        """The loss that it saves on the best constant answer."""
+        return self._baseline - candidate.loss
 
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
-        """The shortest that is within the tolerance of the best."""
-        best = min(candidates, key=self.loss)
-        good = (c for c in candidates if self.shortfall(c, best) <= 1)
-        return min(good, key=lambda candidate: (candidate.length, self.loss(candidate)))
+        """The least loss, once length is charged a share of the gain, or what luck would give."""
+        config, gain = self._config, max(0, *map(self.gain, candidates))
+        share = config.literal_share / math.sqrt(len(self._truth) - self._heads.compete)
+        price = max(share * gain, config.luck / self._weights.sum())
+
+        def cost(candidate: Candidate) -> float:
+            doublings = config.doubling_share * gain * math.log2(max(candidate.size, 1))
+            return candidate.loss + self._thrift * (price * candidate.size + doublings)
+
+        return min(candidates, key=cost)
 
     def sizes(self) -> list[Size]:
         """The best of each size that was tried."""
-        by_size = {c.size: c for c in sorted(self.candidates, key=self.loss, reverse=True)}
+        by_size = {c.size: c for c in sorted(self.candidates, key=self.gain)}
         return [Size(n, self._log_loss(c), self._agreement(c)) for n, c in sorted(by_size.items())]
 
-    def calibration(self, candidate: Candidate, model: RuleNetwork, data: Dataset) -> float:
+    def temperature(self, candidate: Candidate, model: RuleNetwork, data: Dataset) -> float:
         """What a candidate's final confidences should be multiplied by: temperature scaling.
 
-        It is best on the model's own rows, less the optimism that the folds showed on theirs.
+        One factor makes them as sure as its folds' models were, and one is what those needed,
+        though less so, since they had only three quarters of the rows.
         """
-        pairs = zip(candidate.models, self.folds, strict=True)
-        own = np.mean([self._factor_on(m, fold.train) for m, fold in pairs])
-        unseen = self._best_factor(candidate.scores, self._truth, self._weights)
-        # Optimism falls as the rows grow, and a fold had only a share of them.
-        share = self.folds[0].train.total / data.total
-        return self._factor_on(model, data) * math.pow(unseen / own, share)
+        scores, data = model.scores(data)[self._outputs], data.trusting(candidate.trust)
+        alike = self._best_factor(scores, data.targets[self._outputs], data.weights)
+        return alike * math.pow(self._needed(candidate), 0.75)
 
-    def calibrated_loss(self, model: RuleNetwork, data: Dataset) -> float:
-        """A model's mean loss on some rows, at the temperature that suits them."""
-        scores = Pass(model, data).scores[model.supervised]
-        return float(self._losses(scores, data.targets, data.weights) @ data.weights) / data.total
+    def _needed(self, candidate: Candidate) -> float:
+        return self._best_factor(candidate.scores, self._truth, self._weights)
 
     def _losses(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         """Calibration comes last, so a model must not lose for being too sure or too unsure."""
@@ -132,13 +124,9 @@ class Validator:
         scaled[outputs] *= self._best_factor(scores[outputs], targets[outputs], weights)
         return self._loss.value(scaled, targets)
 
-    def _factor_on(self, model: RuleNetwork, data: Dataset) -> float:
-        scores, truth = Pass(model, data).scores[model.hidden :], data.truth[self._outputs]
-        return self._best_factor(scores, truth, data.weights * data.trusted)
-
     def _log_loss(self, candidate: Candidate) -> float:
         """Against the truth, once calibrated."""
-        scores = candidate.scores * self._best_factor(candidate.scores, self._truth, self._weights)
+        scores = candidate.scores * self._needed(candidate)
         return float(self._output_loss.value(scores, self._truth) @ self._shares)
 
     def _agreement(self, candidate: Candidate) -> float:

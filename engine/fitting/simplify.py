@@ -21,11 +21,11 @@ def simplify(model: RuleNetwork, encoder: Encoder) -> RuleNetwork:
 
 
 def lighten(model: RuleNetwork, data: Dataset, units: Flags) -> RuleNetwork:
-    """Lower the weights of these units wherever they still fire on the same trusted rows."""
+    """Lower the weights of these units wherever they still fire on the same rows."""
     model = model.copy()
     for unit in np.flatnonzero(units & (np.abs(model.weights) > 1).any(axis=1)).tolist():
         members = model.members(unit)
-        sources = Pass(model, data).sources(members)[:, data.trusted].round()
+        sources = Pass(model, data).sources(members).round()
         fires = model.weights[unit, members] @ sources + model.bias[unit] > 0
         for kept in (np.zeros(len(members)), *(1 - np.eye(len(members)))):  # all at once, then each
             own = model.weights[unit, members]

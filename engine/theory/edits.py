@@ -12,9 +12,8 @@ import numpy as np
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.fitting.config import FitConfig
 from mofn.engine.fitting.model import Pass, RuleNetwork
-from mofn.engine.fitting.objective import FORBIDDEN, Objective
+from mofn.engine.fitting.objective import Objective
 from mofn.engine.fitting.search import Edit, best_of
-from mofn.engine.fitting.starts import conjunction
 from mofn.engine.numeric import Flags, Floats
 from mofn.engine.theory.wiring import SURE, Wiring, fresh_name, wiring_of
 from mofn.kb.base import KnowledgeBase
@@ -24,15 +23,18 @@ from mofn.kb.formula import FALSE
 from mofn.kb.statements import Rule
 
 MAX_REFINED_UNITS = 1_000
+FORBIDDEN = 1e6  # in edits; finite, so that a search can work its way out
 
 PLIABLE = 3.0  # the confidence of a hard rule: clear, but not too saturated to learn
 SHARP = 6.0  # a confidence at which a rule leaves just the errors that it makes as logic
 
 # Adding, dropping or exchanging a member is one edit. These are the other costs, in edits.
 _SECOND_ATOM = 0.6  # of one variable in one rule
+_WEIGHT = 0.25  # one more on a member
 _WEIGHTED_CLAUSE = 2.5  # on top of a weight, in a part of a head, where another `<-` reads better
 _NEW_THRESHOLD = 0.7
 _NEW_CONCEPT = 2.0
+_LONGEST_CONJUNCTION = 6
 _SHORTCUT = 1.0  # an input in a rule that the expert wrote in terms of concepts
 
 
@@ -77,9 +79,7 @@ class EditCosts(Objective):
         cost: Floats = (edited * (1 + _SECOND_ATOM * (members - 1).clip(0))).sum(axis=1)
         cost += self.literal_cost * members.sum(axis=1) + self.concept_cost * self.free[unit]
         heavier = (np.abs(weights) - np.maximum(np.abs(was), 1)).clip(0).sum(axis=1)
-        cost += heavier * (
-            self.config.weight_length + _WEIGHTED_CLAUSE * (about.name != about.head)
-        )
+        cost += heavier * (_WEIGHT + _WEIGHTED_CLAUSE * (about.name != about.head))
         if self.abstract[unit]:
             cost += _SHORTCUT * np.count_nonzero(weights[:, : theory.atoms], axis=1)
         if was.any():  # "all of" and "any of" are the same demand however many members there are
@@ -110,13 +110,12 @@ class EditCosts(Objective):
         ]:
             shifts = np.array([[-1], [0], [1]], np.float32) * np.float32(model.confidence[unit])
             losses = forward.losses_with(unit, forward.scores[unit] + shifts)
-            signs = np.ones((2, model.atoms), bool)
             # The new rule raises or lowers this one, which may also be lifted on all rows.
             for step, lift in ((1, 0), (1, -1), (-1, 0), (-1, 1))[
                 : 1 if self.theory.alternatives[unit] else 4
             ]:
                 savings = losses[1 + lift] - losses[1 + lift + step]
-                _, weights = conjunction(forward.data.atoms, savings, self.price, signs)
+                _, weights = conjunction(forward.data.atoms, savings, self.price, self.signs)
                 edited = model.copy()
                 edited.weights[free] = np.pad(weights, (0, model.hidden))
                 edited.bias[free], edited.confidence[free] = 0.5 - (weights > 0).sum(), SHARP
@@ -171,6 +170,7 @@ def edit_costs(
     return EditCosts(
         Encoder(theory.kb.input_variables),
         config,
+        np.ones((2, model.atoms), bool),
         price=math.log(len(theory.sources)) / 2,  # it grows with the edits to choose from
         # Frozen rules are written as they were, which may take more or fewer literals.
         max_literals=budget - (kb.literal_count - model.literals if freeze else 0),
@@ -183,3 +183,40 @@ def demands(weights: Floats, bias: Floats) -> Floats:
     """How many members must hold, and how many may fail, in each version of a unit."""
     needed = 0.5 - bias - weights.clip(max=0).sum(axis=1)
     return np.array([needed, np.abs(weights).sum(axis=1) - needed])
+
+
+def conjunction(atoms: Floats, savings: Floats, price: float, signs: Flags) -> tuple[float, Floats]:
+    """Grow a conjunction over the rows that a new rule would help, as Quinlan's FOIL does.
+
+    Args:
+        savings: for each row, if the conjunction holds there.
+        signs: whether each atom may be a member (first row), and its negation (second).
+
+    Returns:
+        What it saves at `price` a literal, and its weight on each atom: -1, 0 or 1.
+    """
+    weights = np.zeros(len(atoms))
+    best = (0.0, weights.copy())
+    covered = np.array([savings, -savings]).clip(min=0)  # what it would help, and what harm
+    for length in range(1, _LONGEST_CONJUNCTION + 1):
+        totals = covered.sum(axis=1, keepdims=True)
+        if totals[0, 0] - price * length <= best[0]:
+            break
+        holding = covered @ atoms.T
+        helped, harmed = np.hstack([holding, totals - holding]).clip(min=0)
+        gains = helped * (_log_purity(helped, harmed) - _log_purity(*totals))
+        gains[~signs.ravel() | np.tile(weights != 0, 2)] = -np.inf
+        literal = int(gains.argmax())
+        if gains[literal] <= 0:
+            break
+        negated, atom = divmod(literal, len(atoms))
+        weights[atom] = -1 if negated else 1
+        covered *= 1 - atoms[atom] if negated else atoms[atom]
+        if (saved := float(helped[literal] - harmed[literal]) - price * length) > best[0]:
+            best = (saved, weights.copy())
+    return best
+
+
+def _log_purity(helped: Floats, harmed: Floats) -> Floats:
+    purity: Floats = (helped + 1) / (helped + harmed + 2)
+    return np.log(purity)

@@ -19,7 +19,6 @@ from mofn.engine.fitting.config import WITH_THEORY
 from mofn.engine.fitting.dataset import Dataset
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.fitting.model import Pass, RuleNetwork
-from mofn.engine.fitting.prune import hard_rows
 from mofn.engine.fitting.quantise import quantise
 from mofn.engine.fitting.search import Edit, search
 from mofn.engine.fitting.simplify import lighten
@@ -97,8 +96,7 @@ def refine(
     )
     if constraints := aimed_constraints(theory, output):
         message = (
-            "The theory's prefer and require statements are kept, but take no part in training or "
-            "in the figures."
+            "The theory's prefer and require statements are kept, but take no part in training."
         )
         warnings.warn(message, MofnWarning, stacklevel=2)
     network = _trained(costs, sample, len(output.values), epochs, rng, progress=options.progress)
@@ -107,9 +105,7 @@ def refine(
         costs = replace(costs, concept_cost=costs.concept_cost * data.total / sample.weights.sum())
         best = _best_revision(_rounded(network, data, costs, rng), data, costs)
         edited = (best.weights != costs.theory.model.weights).any(axis=1)
-        # The made-up rows count too: on a few given ones, very different rules fire alike.
-        every_row = replace(data, trusted=np.ones(len(data), bool))
-        best = lighten(best, every_row, edited & ~best.supervised)
+        best = lighten(best, data, edited & ~best.supervised)
         revised = tidied(with_own_confidences(best, data, costs), costs)
     changes = changes_between(
         revised, costs.theory, written, rules_of(revised, costs, options.max_literals)
@@ -167,13 +163,13 @@ def _distilled(
     """
     encoder, config = costs.encoder, costs.config
     each = min(len(costs.theory.sources) / sample.weights.sum() / 3, 1.0)
-    config = replace(config, made_up_weight=each * config.made_up_rows)
+    config = replace(config, made_up_weight=each)
     data = Distiller(encoder, Heads(output), config, rng).distilled(
         lambda states: _SHARPENING * unit_inputs(network, encoder.atoms(states).T)[-1],
         sample,
         labelled=True,
     )
-    return hard_rows(costs.theory.model, data, 3 * config.fewest_rows, rng)
+    return data.hardest(costs.theory.model.scores(data), 3 * config.fewest_rows, rng)
 
 
 def _rounded(
@@ -230,7 +226,7 @@ def _revised(
             yield from costs.restorations(forward, unit)
             yield from costs.inventions(forward, unit) if inventive else ()
 
-        return search(model, data, costs, propose)
+        return search(model, data, costs, propose=propose)
 
     model, dearer = searched(model, costs), costs
     while model.literals > costs.max_literals:

@@ -11,7 +11,7 @@ from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.sampling import Sample
 from mofn.engine.fitting.config import WITH_LABELS
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.fitting.model import HARD, Pass, RuleNetwork
+from mofn.engine.fitting.model import HARD, RuleNetwork
 from mofn.engine.fitting.objective import Objective
 from mofn.engine.fitting.optimise import optimise
 from mofn.engine.fitting.teacher import Distiller
@@ -43,17 +43,19 @@ def refitted(
     }
     model.confidence[[unit for unit in rules if model.supervised[unit]]] = _FAINT
     data = Distiller(encoder, heads, WITH_LABELS, rng).labelled(sample)
-    objective = Objective(encoder, replace(WITH_LABELS, tolerance=1e-7))
-    cost = _cost(optimise(model, data, objective, _STEPS), objective)
+    objective = Objective(encoder, replace(WITH_LABELS, ridge=1), np.tile(encoder.usable, (2, 1)))
+    plain = replace(WITH_LABELS, reading_weight=0)  # it places the Ms, but would bias the rest
+    cost = optimise(model, data, objective, _STEPS)
     while True:
         trials = (
-            (_cost(optimise(m, data, objective, _STEPS), objective) + price, m)
+            (optimise(m, data, objective, _STEPS) + price, m)
             for price, m in _moved(model, list(rules), objective)
         )
         reached, best = min(trials, key=lambda trial: trial[0], default=(cost, model))
         if reached >= cost:
             break
-        model, cost = best, _cost(Pass(best, data), objective)
+        model, cost = best, optimise(best, data, objective, 0)
+    optimise(model, replace(data, loss=heads.loss(plain)), objective, _STEPS)
     return {
         rule: _renewed(
             rule, round(wiring.model.bias[unit] - model.bias[unit]), model.confidence[unit]
@@ -65,9 +67,12 @@ def refitted(
 def _moved(
     model: RuleNetwork, units: list[int], objective: Objective
 ) -> Iterator[tuple[float, RuleNetwork]]:
-    """The model with one M moved by one, and the price of that. A concept's meaning is dearer."""
+    """The model with one M moved, and the price of that. A concept's meaning is dearer."""
     for unit in units:
-        for step in (-1, 1) if model.weights[unit].any() else ():
+        # A rule whose M is far off loses all confidence, and then one step of M gains nothing.
+        span = int(np.abs(model.weights[unit]).sum())
+        reach = span if model.confidence[unit] < _FAINT else min(span, 1)
+        for step in sorted({*range(-reach, reach + 1)} - {0}):
             moved = model.copy()
             moved.bias[unit] += step
             yield (
@@ -76,10 +81,6 @@ def _moved(
                 else float(np.log(2 + objective.encoder.owners.size)),
                 moved,
             )
-
-
-def _cost(forward: Pass, objective: Objective) -> float:
-    return forward.loss() + objective.ridge_cost(forward.model)
 
 
 def _renewed(rule: Rule, more: int, confidence: float) -> Rule:

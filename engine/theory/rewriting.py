@@ -11,7 +11,7 @@ from mofn.engine.fitting.model import HARD, Pass, RuleNetwork
 from mofn.engine.numeric import rounded
 from mofn.engine.theory.edits import EditCosts
 from mofn.engine.theory.wiring import Wiring
-from mofn.kb.formula import Formula, Literal, negation, plainest
+from mofn.kb.formula import Formula, Literal, literals, negation, plainest
 from mofn.kb.statements import Rule
 
 _DOUBT_PRICE = 2.0  # in edits: what it must save to give a rule another confidence
@@ -43,7 +43,7 @@ def tidied(model: RuleNetwork, costs: EditCosts) -> Wiring:
 def rules_of(wiring: Wiring, costs: EditCosts, max_literals: int | None) -> list[Rule]:
     """The rules in the theory's order. A hard part of a rule is written inside it."""
     rules = _Writer(wiring, costs.theory, verbatim=True).all_rules()
-    if max_literals is None or sum(len(rule.weights) for rule in rules) <= max_literals:
+    if max_literals is None or sum(len([*literals(r.formula)]) for r in rules) <= max_literals:
         return rules
     # The search does not count the members that cancel or repeat, as in `2 of {a, ~a, b}`.
     return _Writer(wiring, costs.theory, verbatim=False).all_rules()

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import mofn
 from mofn import Layer, Network
+from mofn.kb.formula import literals
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -53,14 +54,6 @@ def reported(kb):
     return float(found[1]), float(found[2]), found[3]
 
 
-def other_sizes(kb):
-    lines = [line.split()[1:] for line in mofn.dumps(kb).splitlines()]
-    sizes, fidelities = (
-        next(w[1:] for w in lines if w[:1] == [n]) for n in ("literals", "fidelity")
-    )
-    return dict(zip(map(int, sizes), map(float, fidelities), strict=True))
-
-
 @pytest.fixture(scope="module")
 def tangled():
     return random_network([14, 3, 3])
@@ -83,7 +76,7 @@ def test_a_planted_threshold_comes_back_as_it_is_even_without_rows():
     planted = mofn.loads("a <-> 3 of {x0, x1, ~x2, x3, x4}").rules[0]
     assert (rule.key, rule.body) == ("class=1", planted.body)
     assert rule.confidence == pytest.approx(4, rel=0.25)
-    assert reported(kb) == (1, 1, "2,000 made-up rows")
+    assert reported(kb) == (1, 1, "1,000 made-up rows")
 
 
 def test_a_disjunction_of_conjunctions_comes_back_without_a_threshold():
@@ -125,7 +118,7 @@ def test_limits_hold(tangled, limits):
     kb = mofn.extract(tangled, coins(40, 14), **limits)
     assert 0 < kb.literal_count <= limits["max_literals"]
     for rule in kb.rules:
-        assert len(rule.weights) <= limits.get("max_rule_literals", 99)
+        assert len([*literals(rule.formula)]) <= limits.get("max_rule_literals", 99)
         assert max(rule.weights, default=1) <= limits.get("max_weight", 3)
 
 
@@ -141,15 +134,6 @@ def test_without_a_budget_the_base_is_faithful_as_logic_too(tangled, unasked):
     assert graded > 0.88
     assert fidelity(unasked, tangled, fresh, hard=True) > graded - 0.03
     assert unasked.literal_count < 60
-
-
-def test_a_tight_budget_is_told_what_more_would_buy(tangled, short):
-    size, promised = max(other_sizes(short).items())
-    longer = mofn.extract(tangled, coins(1000, 14), max_literals=size)
-    assert size > 8
-    fresh = coins(4000, 14, seed=1)
-    assert fidelity(short, tangled, fresh) < fidelity(longer, tangled, fresh)
-    assert promised == pytest.approx(fidelity(longer, tangled, fresh), abs=0.08)  # before rounding
 
 
 def test_the_reported_fidelity_is_that_of_the_saved_rules_on_unseen_rows(tangled, short):
@@ -266,9 +250,7 @@ def test_monks_second_problem_is_solved_without_a_flag(data):
     kb = mofn.learn(data / "tables" / "monks-2-train.csv", target="class")
     test = pd.read_csv(data / "tables" / "monks-2-test.csv")
     assert list(mofn.predict(kb, test)) == list(test["class"].astype(str))
-    assert len(kb) <= 4
-    counts = {rule.m for rule in kb.rules if len(rule.weights) == 6}
-    assert counts in ({2, 3}, {4, 5}, {2, 5}, {3, 4})
+    assert kb.literal_count == 12
 
 
 def test_exactly_two_of_six_can_be_read(data):
@@ -276,8 +258,8 @@ def test_exactly_two_of_six_can_be_read(data):
     test = pd.read_csv(data / "tables" / "monks-2-test.csv")
     assert list(mofn.predict(kb, test)) == list(test["class"].astype(str))
     firsts = ", ".join(f"a{column}=1" for column in range(1, 7))
-    assert len(kb) == 3
-    assert all(f"<-> {m} of {{{firsts}}}" in mofn.dumps(kb) for m in (2, 3))
+    assert all(f"{m} of {{{firsts}}}" in str(kb.rules[0]) for m in (2, 3))
+    assert kb.literal_count == 12
 
 
 def test_a_crisp_but_rare_class_keeps_its_rule():

@@ -23,10 +23,11 @@ def problem():
         scores = rng.normal(0, 1.5, (outputs, atoms)) @ (values - 0.5) + rng.normal()
         weights, gains = rng.uniform([[0.5], [1]], [[2], [2]], (2, 300)).astype(np.float32)
         targets = loss.probabilities(scores.astype(np.float32))
-        data = Dataset(values, targets, targets, weights, gains, np.ones(300, bool), loss)
+        data = Dataset(values, targets, targets, weights, gains, np.zeros(300, bool), loss)
         supervised = np.arange(len(depth)) >= len(depth) - outputs
-        model = RuleNetwork.blank(depth, supervised, np.ones((2, atoms), bool), max_weight)
+        signs = terms.pop("signs", np.ones((2, atoms), bool))
+        model = RuleNetwork.blank(depth, supervised, signs, max_weight)
         encoder = Encoder(tuple(mofn.YesNo(f"x{i}") for i in range(atoms)))
-        return model, data, Objective(encoder, FitConfig(ridge=1, tolerance=1e-9), **terms)
+        return model, data, Objective(encoder, FitConfig(ridge=1, choosing_ridge=1), signs, **terms)
 
     return make
