@@ -140,11 +140,6 @@ class Sample:
         return few or possible < math.log(_FOLDS * len(self))
 
 
-def set_aside(labels: Indices, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """The labelled rows in two parts with like shares of each class; the first has every class."""
-    return Splitter().set_aside(labels, share, rng)
-
-
 def importance_sample(need: Floats, count: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
     """About `count` rows, drawn in proportion to their need, and the chance that each had."""
     chances = need / need.sum()

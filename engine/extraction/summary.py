@@ -14,7 +14,6 @@ import numpy as np
 from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.names import columns_named, output_names
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.fitting.selection import Size
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.fidelity import Agreement, agreement_with
 from mofn.engine.measures.firings import Firings, as_rows, pooled, unit_firings
@@ -59,6 +58,9 @@ class Fidelity(NamedTuple):
     ) -> Fidelity:
         found = with_estimates(Score(0, 0, 0), agreement.estimates(Sampling(weights, groups)))
         return cls(found.fidelity, found.hard_fidelity, len(weights), False, found.intervals, which)
+
+
+measured_fidelity = Fidelity.of
 
 
 class OwnAccuracy(NamedTuple):
@@ -137,7 +139,7 @@ class FitReport:
     units: UnitAgreement | None = None
     roles: Roles | None = None
     evaluation: Evaluation | None = None
-    sizes: Sequence[Size] = ()
+    sizes: Sequence[object] = ()
     leaks: Sequence[Leak] = ()
     gaps: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
