@@ -26,7 +26,7 @@ def losses(table: Table) -> dict[str, np.ndarray]:
         name: np.array([gain_kept(table._replace(budget=budget)) for budget in BUDGETS])
         for name, gain_kept in LEARNERS.items()
     }
-    saved = table.baseline - table.boosting
+    saved = table.baseline - table.yardstick
     return {name: table.baseline - saved * gain for name, gain in gains.items()}
 
 
@@ -37,7 +37,7 @@ def plot(results: list[tuple[Table, dict[str, np.ndarray]]], path: Path) -> None
             curves.items(), reversed(plots.STYLES.values()), strict=True
         ):
             axis.plot(BUDGETS, curve, label=name, **style)
-        axis.axhline(table.boosting, color=plots.GREY, lw=1, label="gradient boosting")
+        axis.axhline(table.yardstick, color=plots.GREY, lw=1, label="gradient boosting")
         axis.set(title=table.name, xscale="log", xlabel="budget of literals")
         axis.set_xticks(BUDGETS, map(str, BUDGETS))
         axis.minorticks_off()
@@ -51,7 +51,9 @@ def main() -> None:
     plots.add_plots_flag(parser)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", mofn.MofnWarning)
-    results = [(table, losses(table)) for table in tables(arguments.data) if table.name in NAMES]
+    results = [
+        (table, losses(table)) for table in tables(arguments.data / "real") if table.name in NAMES
+    ]
     print_table(
         ["table", "learner", *map(str, BUDGETS)],
         (

@@ -28,7 +28,7 @@ from mofn.cli.main import commands, main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW_PAGES = {"deciding", "learning", "scoring", "themes"}
+SLOW_PAGES = {"deciding", "learning", "scoring", "themes", "tutorial"}
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PLAIN_COMMAND = re.compile(r"mofn(?:[\w ./,=-]|'[^']*')*")
 
