@@ -67,7 +67,7 @@ def distilled(
         heads = Heads(labels=model.classes, concepts=concepts)
     else:
         output = Output(model.output, model.classes)
-        heads = Heads(output, concepts=concepts)
+        heads = Heads(output, concepts=concepts, threshold=model.outputs.threshold)
     kb, report = distil(teacher, questions, heads, options)
     found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
     return kb, replace(report, ignored=[str(label) for label, name in found if name is None])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ class ModelEncoding:
             encoder, states, _ = encode_table(columns, self._for_table(table, dummies, hints))
         place = {key: i for i, v in enumerate(encoder.variables) for key in (v.name, *v.atoms)}
         owners = np.array([place.get(name, -1) for name in table.columns])
-        sample = Sample(states[seen], weights, answers, cast("Any", rows), owners)
+        sample = Sample(states[seen], weights, answers, rows, owners)
         unread = [] if network else unread_variables(self.model, sample)
         numbers = {v.name for v in encoder.variables if isinstance(v, Number)}
         return replace(

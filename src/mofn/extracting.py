@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
 
 from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
@@ -164,17 +163,14 @@ def extract(
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
     accuracy = None if labels is None else own_accuracy(model, labels, weights)
-    if own_threshold := model.outputs.threshold:
-        message = (
-            f"The rules follow the model's probabilities, not its threshold of "
-            f"{own_threshold:.3g}. For its decisions, pass model.predict."
-        )
+    if (at := model.outputs.threshold) and not plan.decides:
+        message = f"The model decides at a threshold of {at:g}, and so do the rules: see decide."
         warnings.warn(message, MofnWarning, stacklevel=2)
     if notes or by_unit or method in PAPER_METHODS:
         dense = model.by_weights("notes" if notes else "A rule for each unit")
         model = model if method == "fit" and not by_unit else dense
-    own, encoding = cast("Any", (model.own, _encoding(model, cuts, gaps, options)))
-    questions = Questions(own, weights, encoding, class_weight, made_up)
+    encoding = _encoding(model, cuts, gaps, options)
+    questions = Questions(model.own, weights, encoding, class_weight, made_up)
     is_asked = any(x is not None for x in (groups, time, validation, folds, threshold, sensitivity))
     if is_asked and (made_up or by_unit or method in PAPER_METHODS):
         raise MofnError("Splits and thresholds are for the fit method, a predictor and its rows.")

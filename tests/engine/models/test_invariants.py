@@ -179,6 +179,7 @@ def test_our_reading_gives_an_onnx_files_own_labels(estimator, labels, count, tm
         ("one against the rest", "from 0", 3, True),
         ("svc with probabilities", "genotypes", 3, False),
         ("lightgbm ova", "words", 3, False),
+        ("threshold", "words", 2, False),
     ],
 )
 def test_the_fidelity_that_is_printed_is_to_the_models_own_labels(
@@ -201,6 +202,19 @@ def test_a_threshold_is_found_only_where_the_labels_show_it(estimator, threshold
     read = as_model(open_source(model), X)
     assert read.outputs.threshold == threshold
     assert np.exp(read(read.own)) == pytest.approx(model.predict_proba(X), abs=1e-6)
+
+
+@pytest.mark.parametrize("positive", ["well", "sick"])
+def test_the_rules_take_over_a_models_threshold_unless_another_is_asked_for(positive):
+    model = fitted("threshold", "words", 2, X)
+    with pytest.warns(mofn.MofnWarning, match="threshold of 0.15"):
+        kb = mofn.extract(model, X, positive=positive, profiles=0)
+    assert kb.decisions == (mofn.Decide("class=well", 0.15),)
+    assert np.mean(mofn.predict(kb, X) == model.predict(X)) > 0.93
+    chances = mofn.infer_table(kb, X).to_numpy()
+    assert np.abs(chances - model.predict_proba(X)).mean() < 0.05
+    other = mofn.extract(model, X, positive=positive, threshold=0.6, profiles=0)
+    assert other.decisions == (mofn.Decide(f"class={positive}", 0.6),)
 
 
 def test_labels_are_followed_where_the_scores_are_about_something_else():
