@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from mofn.grammar.export.cards import Card, scorecards
+from mofn.grammar.export.cards import Card, score_of, scorecards
 from mofn.grammar.export.text import markdown_text
 from mofn.grammar.export.traits import traits
 from mofn.grammar.export.words import Words, times
@@ -94,8 +94,9 @@ class _Writer(Words):
             lead += f" is {self.grades(rule)}. These count:"
         elif rule.confidence and self._is_a_score(rule):
             lead += (
-                f" starts from the score {rule.confidence * (0.5 - rule.m):.10g}, and gains "
-                f"{spell_number(rule.confidence)} for each of these that holds:"
+                f" is met from a count of {rule.m}. It starts from the score "
+                f"{score_of(rule, 0):.10g}, and gains {spell_number(rule.confidence)} for each of "
+                "these that holds:"
             )
         else:
             when = " when" if rule.biconditional else " whenever"

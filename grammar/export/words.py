@@ -81,6 +81,7 @@ class Words:
             if variable := self._shared_by(formula.members):  # say its name once
                 lead = f"{self.name(variable.name)} is "
                 parts[1:] = (part.replace(lead, "", 1) for part in parts[1:])
+            parts[:-1] = (f"({part})" if part.startswith("not ") else part for part in parts[:-1])
             text = _JOINTS[formula.operator].join(parts)
         return f"({text})" if nested else text
 

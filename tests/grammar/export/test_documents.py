@@ -88,6 +88,11 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
     ]
 
 
+def test_a_negation_on_one_line_cannot_be_misread():
+    text = mofn.export(mofn.loads("h <-> 1 of {a | ~b | c, a & ~c}"), "english")
+    assert "- a or (not b) or c\n- a and not c\n" in text
+
+
 def test_english_keeps_each_comment_beside_its_statement():
     kb = mofn.loads(
         "# Title\n#   a | `table```\n\n# Since *2019*\nh <-> a  # why\ninput a  # asked\n# The end"

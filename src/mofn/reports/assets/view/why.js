@@ -52,18 +52,23 @@ class WhyPanel {
     return element(
       "li",
       { dataset: { input: input.name, pull } },
-      element("span", {}, words, " ", element("span.hint", {}, this.points(input))),
+      element("span", {}, words, " ", element("span.hint", {}, this.points(input, pull))),
       bar(Math.abs(pull / strongest.pull)),
     );
   }
 
-  /** What the input scores on the conclusion's card, if that has one column. */
-  points(input) {
+  /** What the input scores, if one count decides. Where it shares a member, that is its pull. */
+  points(input, pull) {
     const { base, facts, conclusion } = this.app;
     const card = base.scorecards?.find(({ node }) => base.variableOf[node] === conclusion);
-    const item = card?.items?.find(({ node }) => base.variableOf[node] === input);
-    if (!item || card.columns.length > 1) return "";
-    const points = item.rowOfState.map((row) => item.rows[row].points[0]);
+    if (card?.columns.length !== 1) return "";
+    const sources = card.items.map(({ node }) => base.variableOf[node]);
+    if (base.inputsOf(base.cone(sources)).has(input)) {
+      const points = Math.abs(pull) / (conclusion.competes ? card.columns[0].slope : 1);
+      return input.hasPrior ? `(worth ${points.toFixed(1)} points)` : "";
+    }
+    const { rows, rowOfState } = card.items[sources.indexOf(input)];
+    const points = rowOfState.map((row) => rows[row].points[0]);
     const [own, mean] = [facts.get(input).chances, input.prior].map((p) => dot(p, points));
     const average = input.hasPrior ? `, average ${mean.toFixed(1)}` : "";
     return `(${counted(Number(own.toFixed(1)), "point")}${average})`;
