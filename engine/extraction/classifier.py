@@ -14,13 +14,14 @@ from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.sampling import MOST_CELLS, MOST_ROWS, Sample, Split
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import Fidelity, FitReport
+from mofn.engine.extraction.summary import FitReport, measured_fidelity
 from mofn.engine.fitting.config import FROM_A_MODEL, WITH_LABELS
 from mofn.engine.fitting.dataset import Dataset, Fold, joined
 from mofn.engine.fitting.fit import fit
+from mofn.engine.fitting.grades import graded_rule
 from mofn.engine.fitting.heads import Heads
+from mofn.engine.fitting.members import with_members
 from mofn.engine.fitting.rules import to_rules
-from mofn.engine.fitting.selection import Size
 from mofn.engine.fitting.teacher import Distiller, Teacher, teachers_of
 from mofn.engine.measures.fidelity import agreement_with
 from mofn.engine.measures.support import with_support
@@ -28,7 +29,8 @@ from mofn.engine.networks.training import Trained
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.progress import progress_bar
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.statements import Decide, Rule
+from mofn.kb.statements import Decide, Rule, Statement
+from mofn.kb.variables import Output
 
 _MADE_UP_ASIDE, _ROWS_PER_LITERAL = 1000, 40
 _MOST_LABEL_SETS = 32
@@ -57,7 +59,7 @@ def distil(
     answers = _answers(teacher(rows)[:, len(heads.concepts) :], heads)
     seen = np.flatnonzero(weights)
     encoder, given = questions.encode(rows.take(seen), answers[seen], weights[seen])
-    if heads.output is not None:
+    if heads.output is not None and not heads.ordered:
         positive = positive_class(options.positive, heads.output, given.labels, given.weights)
         heads = replace(heads, positive=positive)
     by_class = class_weights(questions.class_weight, heads.output, given.labels, given.weights)
@@ -76,11 +78,11 @@ def distil(
         for own in split
     )
     fold = Fold(train, validation)
-    rules, sizes = fitted_rules(joined(train, validation), [fold], distiller, options)
+    output, rules = fitted_rules(joined(train, validation), [fold], distiller, options)
     inputs = input_statements(
         rules, encoder, None if questions.made_up else given, options.profiles, rng
     )
-    outputs = [heads.output] if heads.output else []
+    outputs = [output] if output else []
     decisions = [
         Decide(o.atoms[1], heads.threshold) for o in outputs if heads.threshold is not None
     ]
@@ -92,12 +94,15 @@ def distil(
         )
     unseen = recombined(sample, encoder, _MADE_UP_ASIDE, rng).rows
     scores = teacher(unseen)[:, len(heads.concepts) :]
-    theirs = {o.name: _answers(scores, heads) for o in outputs} or dict(
-        zip(heads.labels, 1 * (scores.T > 0), strict=True)
+    said = scores[:, 0] if heads.measurement else _answers(scores, heads)
+    theirs = (
+        {output.name: said} if output else dict(zip(heads.labels, 1 * (scores.T > 0), strict=True))
     )
-    which = "rows that the fit never saw"
-    fidelity = Fidelity.of(agreement_with(kb, unseen, theirs), np.ones(len(unseen)), None, which)
-    return kb, FitReport("Extracted by fit", fidelity=fidelity._replace(made_up=True), sizes=sizes)
+    which = "made-up rows that the fit never saw"
+    fidelity = measured_fidelity(
+        agreement_with(kb, unseen, theirs), np.ones(len(unseen)), None, which
+    )
+    return kb, FitReport("Extracted by fit", fidelity=fidelity)
 
 
 def learn_rules(
@@ -108,7 +113,7 @@ def learn_rules(
     heads: Heads,
     options: FitOptions,
     rng: np.random.Generator,
-) -> tuple[list[Rule], list[Size]]:
+) -> list[Statement]:
     """Fit to labels and network together. A fold's network never saw its validation labels."""
     distiller = Distiller(encoder, heads, WITH_LABELS, rng)
     # Labels alone are too noisy to choose a size by, so on validation rows the teacher has a say.
@@ -123,22 +128,32 @@ def learn_rules(
         for teacher, (train, validation) in zip(teachers, splits, strict=True)
     ]
     data = distiller.distilled(last, sample, labelled=True)
-    return fitted_rules(data, folds, distiller, options)
+    output, rules = fitted_rules(data, folds, distiller, options)
+    return [*([output] if output else []), *rules]
 
 
 def fitted_rules(
     data: Dataset, folds: Sequence[Fold], distiller: Distiller, options: FitOptions
-) -> tuple[list[Rule], list[Size]]:
-    """Run the fit under the user's options."""
+) -> tuple[Output | None, list[Rule]]:
+    """Run the fit under the user's options. It chooses the values of a measurement's output."""
     encoder, heads = distiller.encoder, distiller.heads
     objective = options.limits(encoder, heads, distiller.config)
     with progress_bar("Fitting rules", 100, enabled=options.progress) as advance:
-        found = fit(data, folds, heads, objective, distiller.rng, advance)
-    return to_rules(found.model, found.nested, encoder, heads), found.sizes
+        model, nested = fit(data, folds, heads, objective, distiller.rng, advance)
+    if heads.output is None or not heads.ordered:
+        return heads.output, to_rules(model, nested, encoder, heads)
+    model.bias[:], given = 0.5, ~data.made_up
+    body = to_rules(model, nested, encoder, heads)[0].normal
+    counts = model.weights[0] @ with_members(data, nested).atoms[:, given] + body.m
+    labels, weights = data.truth[0, given].astype(np.intp), data.weights[given]
+    output, rule = graded_rule(heads.output, heads.measurement, counts, labels, weights, body)
+    return output, [rule]
 
 
 def _answers(scores: Floats, heads: Heads) -> Indices:
     """Each row's class. Of labels, each common set serves as a class, and the rest as one."""
+    if heads.ordered:
+        return np.asarray(heads.of_scores(scores)[0], np.intp)
     if heads.threshold is not None:
         return (np.exp(scores[:, 1]).round(12) >= heads.threshold).astype(np.intp)
     if heads.output is not None:

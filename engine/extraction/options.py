@@ -77,4 +77,5 @@ class FitOptions:
             max_rule_literals=self.max_rule_literals or math.inf,
             max_weight=self.max_weight,
             compete=heads.compete,
+            ordered=heads.ordered,
         )

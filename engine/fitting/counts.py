@@ -49,7 +49,7 @@ class Counts:
         self, data: Dataset, objective: Objective, size: int, rng: np.random.Generator
     ) -> Counts:
         """With at most `size` literals: grow past that, and prune back, unless that is worse."""
-        regression = _Regression(self, data, objective)
+        regression = _Regression(self, data.matched(self.scores(data)), objective)
         before = regression.counts
         if size:
             regression.grow(
@@ -134,7 +134,7 @@ class _Regression:
     def _offers(self, literals: int, rng: np.random.Generator) -> list[Term]:
         counts, data, config = self.counts, self._data, self._config
         slopes = data.loss.gradient(self._scores, data.targets) * data.weights
-        curvatures = data.loss.hessian(self._scores) * data.weights + 1e-12
+        curvatures = data.loss.hessian(self._scores, data.targets) * data.weights + 1e-12
         owners = self._objective.encoder.owners
         scout = Scout(
             self._known, slopes, curvatures, config.choosing_ridge, owners, self._objective.signs
@@ -188,7 +188,7 @@ class _Regression:
         """The gradient and the Hessian by the weights, at the present scores."""
         data, heads, ridges = self._data, _heads(counts.terms), self._ridges(counts)
         errors = data.loss.gradient(self._scores, data.targets) * data.weights
-        roots = np.sqrt(data.loss.hessian(self._scores) * data.weights)
+        roots = np.sqrt(data.loss.hessian(self._scores, data.targets) * data.weights)
         slopes, hessian = ridges * counts.weights, np.zeros((len(heads), len(heads)))
         if (rivalry := data.loss.rivalry(self._scores)) is not None:
             coupled = values * (rivalry * np.sqrt(data.weights))[heads]
@@ -204,7 +204,7 @@ class _Regression:
 
     def _ridges(self, counts: Counts) -> Floats:
         """A ridge for each literal, or it would pay to nest members just to have fewer weights."""
-        return np.maximum(self._config.choosing_ridge * _sizes(counts.terms), _BIAS_RIDGE)
+        return np.asarray(self._config.choosing_ridge * _sizes(counts.terms)).clip(_BIAS_RIDGE)
 
     def _lengths(self, terms: Sequence[Term]) -> Floats:
         """In literals. Brackets take effort to read, and a count within them takes more."""

@@ -57,11 +57,15 @@ class Dataset:
         """The rows, with the weights of the made-up ones multiplied by this."""
         return replace(self, weights=np.where(self.made_up, trust * self.weights, self.weights))
 
+    def matched(self, scores: Floats) -> Dataset:
+        return replace(self, loss=self.loss.matched(scores, self.targets, self.weights))
+
     def hardest(self, scores: Floats, count: int, rng: np.random.Generator) -> Dataset:
         """About `count` rows, mostly those that the scores miss or doubt, reweighted to match."""
         if len(self) <= count:
             return self
-        doubt = np.abs(self.loss.gradient(scores, self.targets)) + self.loss.hessian(scores / 2)
+        loss = self.matched(scores).loss
+        doubt = np.abs(loss.gradient(scores, self.targets)) + loss.hessian(scores / 2, self.targets)
         need = doubt.sum(axis=0) * self.weights
         need += self.weights * (need.sum() / self.total / 2 + 1e-9)
         rows, chances = importance_sample(need, count, rng)

@@ -17,7 +17,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,27 +24,19 @@ from mofn.engine.fitting.counts import Counts
 from mofn.engine.fitting.dataset import Dataset, Fold
 from mofn.engine.fitting.graded import graded_network
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.fitting.members import Member, Values
+from mofn.engine.fitting.members import Member, with_members
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
 from mofn.engine.fitting.optimise import optimise
 from mofn.engine.fitting.quantise import quantise
 from mofn.engine.fitting.search import search
-from mofn.engine.fitting.selection import Candidate, Model, Size, Validator
+from mofn.engine.fitting.selection import Candidate, Model, Validator
 from mofn.engine.fitting.simplify import lighten, simplify
 
 _UP, _DOWN = 1.4, 0.92  # from one size of a path to the next
 _PAYS = 0.005  # the share by which graded hidden rules must save more loss
 _LONG = 500  # literals, past which a search of the hidden rules is too slow for what it gains
 _ROUNDS = 8  # of growing and pruning on all the rows, shared among the folds' models
-
-
-class Fit(NamedTuple):
-    """A quantised network, whose sources are the atoms, the `nested` members and its own units."""
-
-    model: RuleNetwork
-    nested: Sequence[Member]
-    sizes: list[Size]
 
 
 def fit(
@@ -55,8 +46,12 @@ def fit(
     objective: Objective,
     rng: np.random.Generator,
     advance: Callable[[float], None],
-) -> Fit:
-    """Rules for `data`, with their size and confidences chosen on the folds."""
+) -> tuple[RuleNetwork, list[Member]]:
+    """Rules for `data`, with their size and confidences chosen on the folds.
+
+    Returns:
+        A quantised network, and the nested members that follow the atoms as its sources.
+    """
     config, count, asked = objective.config, len(heads.output_keys), objective.max_literals
     size = config.literals_per_score * (count - heads.compete) if math.isinf(asked) else asked
     size = int(min(size, 4 * len(data.atoms) * count + 50))
@@ -67,7 +62,7 @@ def fit(
     chosen = None if heads.concepts else _best_counts(count, size, objective, validator, rng)
     advance(40)
     size = chosen.size if chosen and math.isinf(asked) else size
-    if config.graded and size:
+    if config.graded and size and not heads.ordered:
         networks = [graded_network(fold.train, heads, objective, size, rng) for fold in folds]
         graded = validator.judge(size, 1, networks)
         if not chosen or chosen.loss - graded.loss > _PAYS * abs(validator.gain(chosen)):
@@ -82,10 +77,7 @@ def fit(
         for _ in range(_ROUNDS // len(counts)):
             counts = [own.resized(trusted, objective, chosen.size, rng) for own in counts]
         model, nested, objective = min(counts, key=lambda own: own.cost).as_network(objective)
-        data, rows = (
-            replace(own, atoms=np.vstack([own.atoms, Values(own.atoms).of(nested)]))
-            for own in (data, rows)
-        )
+        data, rows = with_members(data, nested), with_members(rows, nested)
     else:
         networks.append(graded_network(data, heads, objective, chosen.size, rng))
         model, nested = min(networks, key=lambda own: Pass(own, rows).loss()), []
@@ -94,7 +86,7 @@ def fit(
     optimise(model, data.trusting(min(config.trusts)), objective, config.steps)
     model.confidence[model.hidden :] *= validator.temperature(chosen, model, data)
     advance(30)
-    return Fit(model, nested, validator.sizes())
+    return model, nested
 
 
 def _best_counts(
@@ -132,6 +124,7 @@ def _best_counts(
 
 def _rounded(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:
     """The network with whole weights. A class that wins without a member is left to score 0."""
+    data = data.matched(model.scores(data))
     winners = model.hidden + np.unique(Pass(model, data).scores[model.hidden :].argmax(axis=0))
     for unit in [u for u in winners if objective.compete and not model.weights[u].any()][:1]:
         model.bias[model.hidden :] -= model.bias[unit]

@@ -14,24 +14,26 @@ from mofn.engine.numeric import Floats, softmax
 
 # Beyond this a probability would be a denormal number, and those are very slow.
 _MOST_LOG_ODDS = 25
+_BINS, _REACH = 64, 10  # of the scores, and in log-odds around them, to look for cuts in
 
 
 class Loss(Protocol):
-    def probabilities(self, scores: Floats) -> Floats:
-        """The targets that these scores would fit perfectly."""
-
     def value(self, scores: Floats, targets: Floats) -> Floats:
         """The loss of each row."""
 
     def gradient(self, scores: Floats, targets: Floats) -> Floats:
         """The loss's derivative by each score."""
 
-    def hessian(self, scores: Floats) -> Floats:
+    def hessian(self, scores: Floats, targets: Floats) -> Floats:
         """Its second derivative by each score alone."""
 
     def rivalry(self, scores: Floats) -> Floats | None:
         """If scores interact, r such that the second derivative by two of them is -r[i] * r[j]."""
         return None
+
+    def matched(self, scores: Floats, targets: Floats, weights: Floats) -> Loss:
+        """The loss with any parameters of its own set to suit these rows."""
+        return self
 
     def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
         """The loss of each row, but for a constant, with each version of one head's scores."""
@@ -53,7 +55,7 @@ class Logistic(Loss):
     def probabilities(self, scores: Floats) -> Floats:
         return logistic(scores)
 
-    def value(self, scores: Floats, targets: Floats) -> Floats:
+    def value(self, scores: Floats, targets: Floats | int) -> Floats:
         losses = np.log(1 + np.exp(-np.minimum(np.abs(scores), _MOST_LOG_ODDS)))
         losses += np.maximum(scores, 0) - targets * scores
         total: Floats = losses.sum(axis=0)
@@ -62,7 +64,7 @@ class Logistic(Loss):
     def gradient(self, scores: Floats, targets: Floats) -> Floats:
         return logistic(scores) - targets
 
-    def hessian(self, scores: Floats) -> Floats:
+    def hessian(self, scores: Floats, targets: Floats) -> Floats:
         chances = logistic(scores)
         return chances * (1 - chances)
 
@@ -91,9 +93,9 @@ class Softmax(Loss):
         alone = 2 * self.reading * Logistic().gradient(2 * scores, targets)
         return self.probabilities(scores) - targets + alone
 
-    def hessian(self, scores: Floats) -> Floats:
+    def hessian(self, scores: Floats, targets: Floats) -> Floats:
         chances = self.probabilities(scores)
-        return chances * (1 - chances) + 4 * self.reading * Logistic().hessian(2 * scores)
+        return chances * (1 - chances) + 4 * self.reading * Logistic().hessian(2 * scores, targets)
 
     def rivalry(self, scores: Floats) -> Floats:
         return self.probabilities(scores)
@@ -109,6 +111,42 @@ def _log_sum_exp(scores: Floats) -> Floats:
     return np.asarray(top + np.log(np.exp(np.maximum(scores - top, -_MOST_LOG_ODDS)).sum(axis=0)))
 
 
+@dataclass(frozen=True, eq=False)
+class Cumulative(Loss):
+    """One score for ordered values: the value v or more has the log-odds `score - cuts[v - 1]`.
+
+    A target is the place of its row's value.
+    """
+
+    cuts: Floats
+
+    def value(self, scores: Floats, targets: Floats) -> Floats:
+        low, high = self._band(targets)
+        width: Floats = np.log(-np.expm1(low - high))[0]
+        return Logistic().value(low - scores, 0) + Logistic().value(scores - high, 0) - width
+
+    def gradient(self, scores: Floats, targets: Floats) -> Floats:
+        low, high = self._band(targets)
+        return logistic(scores - high) - logistic(low - scores)
+
+    def hessian(self, scores: Floats, targets: Floats) -> Floats:
+        low, high = (Logistic().hessian(scores - cut, targets) for cut in self._band(targets))
+        return low + high
+
+    def matched(self, scores: Floats, targets: Floats, weights: Floats) -> Cumulative:
+        """With the cuts that give each value its share of the rows."""
+        sizes = np.bincount(targets[0].round().astype(np.intp), weights, len(self.cuts) + 1) + 0.01
+        masses, edges = np.histogram(scores[0], _BINS, weights=weights / weights.sum())
+        cuts = np.linspace(edges[0] - _REACH, edges[-1] + _REACH, 2 * _BINS)
+        below = logistic(cuts[:, None] - (edges[1:] + edges[:-1]) / 2) @ masses
+        cuts = np.interp(sizes.cumsum()[:-1] / sizes.sum(), below, cuts)
+        return Cumulative(cuts + 1e-3 * np.arange(len(cuts)))  # no band may be empty
+
+    def _band(self, targets: Floats) -> tuple[Floats, Floats]:
+        edges, places = np.r_[-1e4, self.cuts, 1e4].astype(np.float32), targets.round().astype(int)
+        return edges[places], edges[places + 1]
+
+
 @dataclass(frozen=True)
 class WithConcepts(Loss):
     """The first `count` heads are hidden rules that must go on meaning what they are named."""
@@ -116,10 +154,6 @@ class WithConcepts(Loss):
     outputs: Loss
     count: int
     weight: float
-
-    def probabilities(self, scores: Floats) -> Floats:
-        concepts, outputs = scores[: self.count], scores[self.count :]
-        return np.concatenate([logistic(concepts), self.outputs.probabilities(outputs)])
 
     def value(self, scores: Floats, targets: Floats) -> Floats:
         own = self.weight * Logistic().value(scores[: self.count], targets[: self.count])
@@ -130,9 +164,9 @@ class WithConcepts(Loss):
         rest = self.outputs.gradient(scores[self.count :], targets[self.count :])
         return np.concatenate([own, rest])
 
-    def hessian(self, scores: Floats) -> Floats:
-        own = self.weight * Logistic().hessian(scores[: self.count])
-        return np.concatenate([own, self.outputs.hessian(scores[self.count :])])
+    def hessian(self, scores: Floats, targets: Floats) -> Floats:
+        own = self.weight * Logistic().hessian(scores[: self.count], targets)
+        return np.concatenate([own, self.outputs.hessian(scores[self.count :], targets)])
 
     def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
         own = slice(self.count, None)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from mofn.engine.fitting.dataset import Dataset
 from mofn.engine.numeric import Flags, Floats, Indices
 
 LONGEST = 8  # literals in a member
@@ -76,6 +77,11 @@ class Values(dict[Member, Floats]):
                 if np.abs(self[shorter] - self[member]).max() < 0.5:
                     return self.shortest(shorter.canonical())
         return member
+
+
+def with_members(data: Dataset, members: Sequence[Member]) -> Dataset:
+    """The rows with these members as further atoms."""
+    return replace(data, atoms=np.vstack([data.atoms, Values(data.atoms).of(members)]))
 
 
 def directions(member: Member, signs: Flags) -> tuple[bool, bool]:

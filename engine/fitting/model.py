@@ -163,7 +163,8 @@ class Pass:
 
     def hessian(self) -> Floats:
         """The diagonal Gauss-Newton curvature by each unit's score."""
-        return self._backward(self.data.loss.hessian(self.scores[self.model.supervised]), 2)
+        scores = self.scores[self.model.supervised]
+        return self._backward(self.data.loss.hessian(scores, self.data.targets), 2)
 
     def _backward(self, at_heads: Floats, power: int) -> Floats:
         total = np.zeros_like(self.scores)

@@ -21,6 +21,7 @@ class Objective:
         signs: whether each atom may raise the outputs (first row), and lower them (second).
         price: the loss, in nats, that one literal must save. 1 is Akaike's criterion.
         compete: whether the outputs are rival classes.
+        ordered: whether the output gets its thresholds later, so that its bias need not be a half.
     """
 
     encoder: Encoder
@@ -31,6 +32,7 @@ class Objective:
     max_rule_literals: float = math.inf
     max_weight: int = 3
     compete: bool = False
+    ordered: bool = False
 
     def ridge(self, model: RuleNetwork) -> Floats:
         """For each unit, the precision of the Gaussian prior on its real weights."""

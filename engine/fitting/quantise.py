@@ -39,10 +39,13 @@ def round_unit(forward: Pass, unit: int, curvature: Floats, objective: Objective
     largest = np.abs(real[:-1]).max(initial=0) or max(abs(real[-1]), 1e-3)
     heaviest = max(-low.min(initial=-1), high.max(initial=1))
     scales = np.geomspace(1.5 * largest, largest / (2 * heaviest + 1), _SCALES)
-    points = np.unique(_nearest_planes(real, hessian, scales, low, high), axis=0)
+    points = _nearest_planes(real, hessian, scales, low, high)
+    if not objective.ordered:
+        points[:, -1] = np.floor(points[:, -1]) + 0.5
     if objective.compete and unit >= model.hidden and len(members):  # M must be within reach
         reached = np.floor((points[:, :-1] @ forward.sources(members)).max(axis=1) + 0.01)
         points[:, -1] = np.maximum(points[:, -1], 0.5 - reached)
+    points = np.unique(points.round(1), axis=0)
     along, squares = points @ hessian @ real, np.einsum("vi,vi->v", points @ hessian, points)
     confidence = (along / squares).clip(*objective.confidence_bounds(unit))
     weights = np.zeros((len(points), model.weights.shape[1]))
@@ -61,7 +64,7 @@ def _nearest_planes(
 ) -> Floats:
     """Babai's rounding at each scale: the lighter weights make up for the heavier ones' errors.
 
-    The last coordinate is the bias, which is rounded to a half.
+    The last coordinate is the bias, which is left real.
     """
     order = np.append(np.argsort(-np.abs(real[:-1]), kind="stable"), len(real) - 1)
     carry = np.linalg.cholesky(np.linalg.inv(hessian[np.ix_(order, order)]))
@@ -70,5 +73,4 @@ def _nearest_planes(
         nearest = np.clip(np.rint(points[:, i]), low[member], high[member])
         points -= ((points[:, i] - nearest) / carry[i, i])[:, None] * carry[:, i]
         points[:, i] = nearest + 0.0  # not -0.0
-    points[:, -1] = np.floor(points[:, -1]) + 0.5
     return np.asarray(points[:, np.argsort(order)])

@@ -6,7 +6,6 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -40,14 +39,6 @@ class Candidate:
     loss: float
 
 
-class Size(NamedTuple):
-    """How the best network of one size did on the validation rows, before it was rounded."""
-
-    literals: int
-    log_loss: float
-    agreement: float
-
-
 class Validator:
     """Holds the validation rows of all the folds, side by side.
 
@@ -67,12 +58,7 @@ class Validator:
         self._shares = weights / weights.sum()
         self._targets = np.hstack([fold.validation.targets for fold in folds])
         self._truth = np.hstack([fold.validation.truth[self._outputs] for fold in folds])
-        shares = (self._targets @ self._shares).clip(1e-6, 1 - 1e-6)[:, None]
-        constant = np.log(shares if heads.compete else shares / (1 - shares))
-        self._baseline = float(
-            self._loss.value(constant + 0 * self._targets, self._targets) @ self._shares
-        )
-        self.candidates: list[Candidate] = []
+        self._baseline: float | None = None
 
     def judge(self, size: int, trust: float, models: Sequence[Model]) -> Candidate:
         """Run each fold's model on its validation rows, and keep the result."""
@@ -80,13 +66,13 @@ class Validator:
         scores = np.hstack([model.scores(fold.validation) for model, fold in pairs])
         losses = self._losses(scores, self._targets, self._weights)
         judged = Candidate(size, trust, models, scores[self._outputs], float(losses @ self._shares))
-        self.candidates.append(judged)
+        self._baseline = self._baseline or judged.loss
         log.debug("%s of %d at trust %g: %.4f", type(models[0]).__name__, size, trust, judged.loss)
         return judged
 
     def gain(self, candidate: Candidate) -> float:
-        """The loss that it saves on the best constant answer."""
-        return self._baseline - candidate.loss
+        """The loss that it saves on the first candidate, which has no literals."""
+        return (self._baseline or 0) - candidate.loss
 
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The least loss, once length is charged a share of the gain, or what luck would give."""
@@ -100,11 +86,6 @@ class Validator:
 
         return min(candidates, key=cost)
 
-    def sizes(self) -> list[Size]:
-        """The best of each size that was tried."""
-        by_size = {c.size: c for c in sorted(self.candidates, key=self.gain)}
-        return [Size(n, self._log_loss(c), self._agreement(c)) for n, c in sorted(by_size.items())]
-
     def temperature(self, candidate: Candidate, model: RuleNetwork, data: Dataset) -> float:
         """What a candidate's final confidences should be multiplied by: temperature scaling.
 
@@ -113,33 +94,26 @@ class Validator:
         """
         scores, data = model.scores(data)[self._outputs], data.trusting(candidate.trust)
         alike = self._best_factor(scores, data.targets[self._outputs], data.weights)
-        return alike * math.pow(self._needed(candidate), 0.75)
-
-    def _needed(self, candidate: Candidate) -> float:
-        return self._best_factor(candidate.scores, self._truth, self._weights)
+        return alike * math.pow(
+            self._best_factor(candidate.scores, self._truth, self._weights), 0.75
+        )
 
     def _losses(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         """Calibration comes last, so a model must not lose for being too sure or too unsure."""
         scaled, outputs = scores.copy(), self._outputs
         scaled[outputs] *= self._best_factor(scores[outputs], targets[outputs], weights)
-        return self._loss.value(scaled, targets)
-
-    def _log_loss(self, candidate: Candidate) -> float:
-        """Against the truth, once calibrated."""
-        scores = candidate.scores * self._needed(candidate)
-        return float(self._output_loss.value(scores, self._truth) @ self._shares)
-
-    def _agreement(self, candidate: Candidate) -> float:
-        """The share of the rows on which the answer is the truth's likeliest."""
-        ours = self._heads.decided(self._output_loss.probabilities(candidate.scores))
-        return float((ours == self._heads.decided(self._truth)).all(axis=0) @ self._shares)
+        return self._loss.matched(scaled, targets, weights).value(scaled, targets)
 
     def _best_factor(self, scores: Floats, targets: Floats, weights: Floats) -> float:
         """The likeliest, under a prior that is near 1 but gives way to a class without errors."""
 
         def cost(log_factor: float) -> float:
             prior = 2 * math.log1p((log_factor / self._config.calibration_spread) ** 2 / 3)
-            losses = self._output_loss.value(scores * math.exp(log_factor), targets)
+            scaled = scores * math.exp(log_factor)
+            losses = self._output_loss.matched(scaled, targets, weights).value(scaled, targets)
             return float(losses @ weights) + prior
 
         return math.exp(minimize_scalar(cost, bounds=(-3, 2), options={"xatol": 0.01}).x)
+
+
+Size = tuple[int, float, float]

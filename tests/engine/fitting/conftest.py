@@ -10,6 +10,7 @@ from mofn.engine.fitting.dataset import Dataset
 from mofn.engine.fitting.losses import Logistic
 from mofn.engine.fitting.model import RuleNetwork
 from mofn.engine.fitting.objective import Objective
+from mofn.engine.numeric import sigmoid, softmax
 
 
 @pytest.fixture
@@ -22,7 +23,9 @@ def problem():
         values[1] = np.where(rng.random(300) < 0.5, values[0], values[1])
         scores = rng.normal(0, 1.5, (outputs, atoms)) @ (values - 0.5) + rng.normal()
         weights, gains = rng.uniform([[0.5], [1]], [[2], [2]], (2, 300)).astype(np.float32)
-        targets = loss.probabilities(scores.astype(np.float32))
+        targets, rivals = sigmoid(scores).astype(np.float32), slice(getattr(loss, "count", 0), None)
+        if not isinstance(loss, Logistic):
+            targets[rivals] = softmax(scores[rivals], 0)
         data = Dataset(values, targets, targets, weights, gains, np.zeros(300, bool), loss)
         supervised = np.arange(len(depth)) >= len(depth) - outputs
         signs = terms.pop("signs", np.ones((2, atoms), bool))

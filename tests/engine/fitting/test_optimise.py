@@ -8,10 +8,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from mofn.engine.fitting.counts import Counts, _Regression
-from mofn.engine.fitting.losses import Logistic, Softmax, WithConcepts
+from mofn.engine.fitting.losses import Cumulative, Logistic, Softmax, WithConcepts
 from mofn.engine.fitting.members import Member, Term, Values
 from mofn.engine.fitting.model import Pass
 from mofn.engine.fitting.optimise import optimise
+from mofn.engine.numeric import softmax
 
 LOSSES = [Logistic(), Softmax(), Softmax(0.3), WithConcepts(Softmax(0.1), 1, 0.3)]
 
@@ -36,11 +37,14 @@ def by_scikit_learn(data, members, ridge):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_losss_derivatives_match_its_differences(loss):
     scores, other = np.random.default_rng(0).normal(0, 2, (2, 4, 50))
-    targets = loss.probabilities(other)
+    targets = softmax(other, 0)
+    targets[1:] /= targets[1:].sum(axis=0) if isinstance(loss, WithConcepts) else 1
     for head, step in enumerate(1e-4 * np.eye(4)[:, :, None]):
         up, here, down = (loss.value(scores + k * step, targets) for k in (1, 0, -1))
         assert loss.gradient(scores, targets)[head] == pytest.approx((up - down) / 2e-4, abs=1e-5)
-        assert loss.hessian(scores)[head] == pytest.approx((up - 2 * here + down) / 1e-8, abs=1e-4)
+        assert loss.hessian(scores, targets)[head] == pytest.approx(
+            (up - 2 * here + down) / 1e-8, abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -137,3 +141,18 @@ def test_no_atom_lowers_a_score_that_it_may_only_raise(problem):
 
     assert least_step(np.ones((2, 4), bool)) < -0.5
     assert least_step(np.array([[True] * 4, [False] * 4])) > -1e-6
+
+
+def test_the_cumulative_loss_is_that_of_an_ordered_logit_and_has_its_derivatives():
+    rng, cuts = np.random.default_rng(0), np.array([-1.0, 0.5, 3.0])
+    scores, weights = rng.normal(1, 2, (1, 4000)), np.ones(4000)
+    labels = (scores + rng.logistic(size=4000) > cuts[:, None]).sum(axis=0, keepdims=True)
+    chances = -np.diff(1 / (1 + np.exp(cuts[:, None] - scores)), axis=0, prepend=1, append=0)
+    loss = Cumulative(cuts)
+    up, here, down = (loss.value(scores + step, labels) for step in (1e-3, 0, -1e-3))
+    assert here == pytest.approx(-np.log(chances[labels[0], range(4000)]), abs=1e-5)
+    assert loss.gradient(scores, labels)[0] == pytest.approx((up - down) / 2e-3, abs=1e-4)
+    assert loss.hessian(scores, labels)[0] == pytest.approx((up - 2 * here + down) / 1e-6, abs=1e-4)
+    assert Cumulative(0 * cuts).matched(scores, labels, weights).cuts == pytest.approx(
+        cuts, abs=0.1
+    )
