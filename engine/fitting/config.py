@@ -42,6 +42,7 @@ class FitConfig:
     doubling_share: float = 0.01  # and as the price of twice the literals
     luck: float = 0.2  # the least price, in nats over all the validation rows
     budget_thrift: float = 0.05  # what is left of that price once the user sets a size
+    optimism: float = 0  # of the final rules, beside that of a fold's, which had fewer labels
     calibration_spread: float = 0.3  # the prior standard deviation of the log temperature
 
     def rows_for(self, literals: int) -> int:
@@ -53,7 +54,12 @@ FROM_A_MODEL = FitConfig()
 
 # With labels at hand, the teacher only answers the made-up rows, and the rules add up by hand.
 WITH_LABELS = FitConfig(
-    label_share=1, made_up_rows=2000, trusts=(2, 0.3), doubling_share=0.002, graded=False
+    label_share=1,
+    made_up_rows=2000,
+    trusts=(2, 0.3),
+    doubling_share=0.002,
+    optimism=0.75,
+    graded=False,
 )
 
 # A theory is trained as a network, so nothing is retrained here, and edits replace the ridge.

@@ -89,14 +89,12 @@ class Validator:
     def temperature(self, candidate: Candidate, model: RuleNetwork, data: Dataset) -> float:
         """What a candidate's final confidences should be multiplied by: temperature scaling.
 
-        One factor makes them as sure as its folds' models were, and one is what those needed,
-        though less so, since they had only three quarters of the rows.
+        One factor fits them to their own rows, and one undoes the optimism that the folds showed.
         """
         scores, data = model.scores(data)[self._outputs], data.trusting(candidate.trust)
-        alike = self._best_factor(scores, data.targets[self._outputs], data.weights)
-        return alike * math.pow(
-            self._best_factor(candidate.scores, self._truth, self._weights), 0.75
-        )
+        unseen = self._best_factor(candidate.scores, self._truth, self._weights)
+        own = self._best_factor(scores, data.truth[self._outputs], data.weights)
+        return own * math.pow(unseen, self._config.optimism)
 
     def _losses(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         """Calibration comes last, so a model must not lose for being too sure or too unsure."""
