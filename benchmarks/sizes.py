@@ -37,7 +37,8 @@ def plot(results: list[tuple[Table, dict[str, np.ndarray]]], path: Path) -> None
             curves.items(), reversed(plots.STYLES.values()), strict=True
         ):
             axis.plot(BUDGETS, curve, label=name, **style)
-        axis.axhline(table.yardstick, color=plots.GREY, lw=1, label="gradient boosting")
+        level = [table.yardstick] * len(BUDGETS)
+        axis.plot(BUDGETS, level, color=plots.GREY, lw=1, label="gradient boosting")
         axis.set(title=table.name, xscale="log", xlabel="budget of literals")
         axis.set_xticks(BUDGETS, map(str, BUDGETS))
         axis.minorticks_off()
