@@ -15,7 +15,6 @@ from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.gaps import impute_mean
-from mofn.engine.data.names import names_of
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction import paper
 from mofn.engine.extraction.assembly import input_statements
@@ -29,7 +28,7 @@ from mofn.engine.models.sources import Source
 from mofn.engine.networks.inputs import column_numbers
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.statements import Rule
@@ -44,6 +43,9 @@ def distilled(
     model: Model, questions: Questions, options: FitOptions
 ) -> tuple[KnowledgeBase, FitReport]:
     """Rules for the model's outputs, and for any hidden units that an expert has named."""
+    if model.is_regressor:
+        heads = Heads.measuring(model.output, model(model.own)[:, 0], questions.weights)
+        return distil(model, questions, heads, options)
     network = model.source.network if model.is_weights_alone else None
     named = [
         (depth, unit, name)
@@ -57,20 +59,36 @@ def distilled(
         return np.column_stack([*(scores[depth][:, unit] for depth, unit, _ in named), model(rows)])
 
     concepts = tuple((name, depth) for depth, _, name in named)
-    if model.is_regressor:
-        raise MofnError(
-            "It is a regression model, and rules give classes. To explain when it passes a "
-            "threshold, pass a function such as `lambda rows: model.predict(rows) > 100`."
-        )
     if model.multilabel:
         options.refuse("a model with several labels", "positive")
         heads = Heads(labels=model.classes, concepts=concepts)
     else:
         output = Output(model.output, model.classes)
         heads = Heads(output, concepts=concepts, threshold=model.outputs.threshold)
-    kb, report = distil(teacher, questions, heads, options)
-    found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
-    return kb, replace(report, ignored=[str(label) for label, name in found if name is None])
+    return distil(teacher, questions, heads, options)
+
+
+def graded(
+    model: Model, output: Output, places: Indices, questions: Questions, options: FitOptions
+) -> tuple[KnowledgeBase, FitReport]:
+    """One rule for a classifier's answers, given the place of each among an output's values."""
+
+    def teacher(rows: OwnRows) -> Floats:
+        is_answer = places[model.outputs.decided(model(rows)), None] == range(len(output.values))
+        return np.where(is_answer, 0, -np.inf)
+
+    return distil(teacher, questions, Heads(output), options)
+
+
+def assumptions(model: Model) -> tuple[str, ...]:
+    """What a single output was taken for, unless its library says what it is."""
+    if not model.has_one_number or model.multilabel or model.outputs.form == "answers":
+        return ()
+    if not model.is_regressor:
+        taken = "a logit" if model.outputs.form == "logits" else "a probability"
+        return (f"The model's one output is taken for {taken}. For a number, give ordered=True.",)
+    said = "The model's one output is taken for a number. For a logit, give ordered=False."
+    return (said,) if model.source.is_linear else ()
 
 
 def own_accuracy(model: Model, labels: pd.DataFrame, weights: Floats) -> OwnAccuracy | None:

@@ -104,7 +104,7 @@ class Model:
         """Its dense layers, under its names."""
         network = self.source.weights("This")
         if network.is_classifier:
-            return replace(network, classes=self.classes, output=self.output)
+            return replace(network, classes=self.classes or None, output=self.output)
         *hidden, top = network.layers
         if self.multilabel and self.classes != network.unit_names[-1]:
             return replace(network, layers=(*hidden, replace(top, names=self.classes)))

@@ -144,7 +144,6 @@ class OnnxModel:
             self._session = runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
             graph = onnx.load(path, "protobuf", load_external_data=False).graph
         self.inputs = [given.name for given in self._session.get_inputs()]
-        self.classes = recorded_classes(onnx, graph)
         outputs = self._session.get_outputs()
         scores = [given.name for given in outputs if re.search("float|double", given.type)]
         labels = [given.name for given in outputs if given.name not in scores]
@@ -156,6 +155,7 @@ class OnnxModel:
         # skl2onnx gives that name to the output of any regression model.
         is_named_so = "variable" in scores or any("Regressor" in n.op_type for n in graph.node)
         self.is_regressor = is_named_so and not labels
+        self.classes = None if self.is_regressor else recorded_classes(onnx, graph)
 
     def __call__(self, inputs: Any) -> AnyArray:
         """The probabilities, logits or number. A dict or a tuple is several inputs."""

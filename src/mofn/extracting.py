@@ -6,17 +6,24 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from typing import Any
+
+import pandas as pd
 
 from mofn.engine.data.cells import one_or_several
+from mofn.engine.data.columns import Cells
 from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
 from mofn.engine.data.labelled import Column, Weights, labelled_rows
+from mofn.engine.data.names import names_of
 from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.extraction.assembly import ProfileCount
 from mofn.engine.extraction.classifier import Questions
 from mofn.engine.extraction.extract import (
     PAPER_METHODS,
+    assumptions,
     by_the_paper,
     distilled,
+    graded,
     own_accuracy,
     with_random_rows,
 )
@@ -25,15 +32,19 @@ from mofn.engine.extraction.per_unit import fit_per_unit
 from mofn.engine.extraction.variables import ModelEncoding
 from mofn.engine.learning.division import Plan
 from mofn.engine.learning.following import follow
+from mofn.engine.learning.task import Ordered, Task
 from mofn.engine.measures.per_rule import with_notes
 from mofn.engine.measures.roles import unit_roles
 from mofn.engine.models.diagnosis import warn_of_misuse
 from mofn.engine.models.labels import named_after, unread_labels
 from mofn.engine.models.model import Model, as_model
 from mofn.engine.models.sources import open_source
+from mofn.engine.numeric import Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, MofnWarning
 from mofn.kb.files import StrPath
+from mofn.kb.spelling import is_number
+from mofn.kb.variables import Output
 from mofn.rows import opened
 
 
@@ -50,6 +61,7 @@ def extract(
     target: Column | None = None,
     classes: Iterable[object] | None = None,
     multilabel: bool | None = None,
+    ordered: Ordered = None,
     sample_weight: Weights | None = None,
     class_weight: ClassWeight | None = None,
     positive: object = None,
@@ -71,8 +83,9 @@ def extract(
     """Turn a model into rules. The base's leading comments say how faithful they are.
 
     Args:
-        net: anything with `predict_proba`; a PyTorch or Keras model; a function from rows to
-            probabilities, logits or classes; a `Network`; or the path of a saved model.
+        net: a classifier or a regressor: anything with `predict_proba` or `predict`; a PyTorch or
+            Keras model; a function from rows to probabilities, logits, classes or numbers; a
+            `Network`; or the path of a saved model.
         rows: typical inputs, as a frame (matched by column name), an array or a table file's path.
             The model gets rows in the same form. They give the priors, and `fit` keeps its rules
             faithful on them. Only a dense network can do without.
@@ -89,6 +102,8 @@ def extract(
             themselves. They name the output and show the model's accuracy; the fit ignores them.
         classes: the names of the model's classes or labels, in the order of its outputs.
         multilabel: whether its outputs are independent labels. Bare logits compete by default.
+        ordered: True if the one output of a function or a network is a number, and False if it is
+            a logit. Of a classifier, its classes from low to high, or True for their own order.
         sample_weight: how much each row matters: a column's name, or a number for each row.
         class_weight: `balanced`, or a dict: how much the rows matter to which the model gives
             each class.
@@ -111,7 +126,7 @@ def extract(
         The rules, above the declarations of the inputs and any profiles.
 
     Raises:
-        MofnError: the model is no classifier, it fails on the rows, or an option is out of range.
+        MofnError: the model fails on the rows, or an option is out of range.
 
     Example:
         >>> import numpy as np
@@ -153,17 +168,19 @@ def extract(
         preprocess=preprocess,
         classes=classes,
         multilabel=multilabel,
+        is_number=ordered if isinstance(ordered, bool) else None,
         scale=1 if made_up else scale,
     )
     model = model_on(rows)
-    by_unit = source.is_features and multilabel is None and classes is None and labels is None
+    is_told = any(said is not None for said in (classes, multilabel, ordered, labels))
+    by_unit = source.is_features and not is_told
     if labels is not None:
         model = named_after(model, labels)
     if not (by_unit or made_up):
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
     accuracy = None if labels is None else own_accuracy(model, labels, weights)
-    if (at := model.outputs.threshold) and not plan.decides:
+    if (at := model.outputs.threshold) and not (plan.decides or ordered):
         message = f"The model decides at a threshold of {at:g}, and so do the rules: see decide."
         warnings.warn(message, MofnWarning, stacklevel=2)
     if notes or by_unit or method in PAPER_METHODS:
@@ -172,24 +189,58 @@ def extract(
     encoding = _encoding(model, cuts, gaps, options)
     questions = Questions(model.own, weights, encoding, class_weight, made_up)
     is_asked = any(x is not None for x in (groups, time, validation, folds, threshold, sensitivity))
+    if ordered and (notes or method in PAPER_METHODS):
+        raise MofnError("ordered is for the fit method, without notes.")
+    if (ordered or model.is_regressor) and not plan.decides:
+        options.refuse("an ordered output without a threshold", "positive")
     if is_asked and (made_up or by_unit or method in PAPER_METHODS):
         raise MofnError("Splits and thresholds are for the fit method, a predictor and its rows.")
+    fit = partial(distilled, model)
+    if ordered and not model.is_regressor:
+        fit = partial(graded, model, *_grades(model, ordered, are_given=classes is not None))
     if method in PAPER_METHODS:
         kb, report = by_the_paper(dense.network, questions, options)
     elif by_unit:
         kb, report = fit_per_unit(dense.network, questions, options)
     elif made_up:
-        kb, report = distilled(model, questions, options)
+        kb, report = fit(questions, options)
     else:
-        fit, given = partial(distilled, model), replace(given, labels=labels)
-        kb, report = follow(fit, model_on, model, given, questions, options, plan)
+        given = replace(given, labels=labels)
+        kb, report = follow(
+            fit, lambda rows: _like(model, model_on(rows)), model, given, questions, options, plan
+        )
     roles = unit_roles(kb, dense.network, model.rows.to_numpy()) if by_unit else None
-    kb = replace(
-        report, own_accuracy=accuracy, roles=roles, scale=None if made_up else scale
-    ).above(kb)
+    remarks = () if is_told or by_unit else assumptions(model)
+    found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
+    report = replace(
+        report,
+        own_accuracy=accuracy,
+        roles=roles,
+        remarks=remarks + report.remarks,
+        ignored=[str(label) for label, name in found if name is None],
+        scale=None if made_up else scale,
+    )
+    kb = report.above(kb)
     if notes:
         return with_notes(kb, dense.network, None if made_up else dense.rows.to_numpy(), seed)
     return kb
+
+
+def _grades(model: Model, ordered: Ordered, *, are_given: bool) -> tuple[Output, Indices]:
+    """A classifier's classes in order, and the place of each. Words that it sorted have none."""
+    if model.multilabel:
+        raise MofnError("Independent labels have no order; leave out ordered.")
+    has_order = are_given or all(map(is_number, model.classes))
+    dtype = pd.CategoricalDtype(list(model.classes)) if has_order else object
+    names: Any = pd.Series(model.classes, dtype=dtype)
+    task = Task.of(Cells(model.output, names, as_written=True), ordered, pd.DataFrame())
+    return task.output, task.labels
+
+
+def _like(model: Model, other: Model) -> Model:
+    """The model on other rows, which may show fewer of its answers, and have no labels."""
+    is_same = model.is_regressor or model.outputs.form == other.outputs.form == "answers"
+    return replace(other, outputs=model.outputs) if is_same else other
 
 
 def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps, options: FitOptions) -> ModelEncoding:

@@ -2,6 +2,7 @@
 
 import gzip
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -100,3 +101,16 @@ def test_a_damaged_file_and_a_missing_library_are_named(survey, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(mofn.MofnError, match=r"mofn\[stats\]"):
         mofn.read_table(survey)
+
+
+def test_sas_takes_its_value_labels_from_a_catalog_beside_it(survey, tmp_path, monkeypatch):
+    """pyreadstat cannot write either file, so its readers give what it finds in the SPSS one."""
+    table, meta = readstat.read_sav(survey)
+    catalog = SimpleNamespace(value_labels=meta.value_labels)
+    meta.value_labels = {}
+    monkeypatch.setattr(readstat, "read_sas7bdat", lambda *_, **__: (table.copy(), meta))
+    monkeypatch.setattr(readstat, "read_sas7bcat", lambda *_, **__: (None, catalog))
+    (tmp_path / "t.sas7bdat").write_bytes(bytes(12) + b"\xc2\xea\x81\x60")
+    assert mofn.read_table(tmp_path / "t.sas7bdat")["sick"][0] == 1
+    (tmp_path / "formats.sas7bcat").touch()
+    assert mofn.read_table(tmp_path / "t.sas7bdat")["sick"][0] == "yes"
