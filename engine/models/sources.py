@@ -228,6 +228,7 @@ def _from_estimator(model: Any, method: str) -> Source:
         return lambda rows: run_method(model, getattr(model, name), as_fitted(model, rows))
 
     objective, classes = boosters.objective(model), getattr(model, "classes_", None)
+    classes = (0, 1) if objective.startswith("binary") else classes
     is_one_list = classes is not None and np.ndim(classes[0]) == 0
     last = getattr(model, "best_estimator_", model)
     last = last[-1] if hasattr(last, "named_steps") else last

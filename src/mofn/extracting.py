@@ -172,8 +172,8 @@ def extract(
         scale=1 if made_up else scale,
     )
     model = model_on(rows)
-    is_told = any(said is not None for said in (classes, multilabel, ordered, labels))
-    by_unit = source.is_features and not is_told
+    is_told = any(said is not None for said in (classes, multilabel, ordered))
+    by_unit = source.is_features and not is_told and labels is None
     if labels is not None:
         model = named_after(model, labels)
     if not (by_unit or made_up):

@@ -91,11 +91,17 @@ def test_a_networks_one_output_is_said_to_be_a_logit_until_that_is_overruled():
     net = torch.nn.Linear(3, 1)
     net.load_state_dict({"weight": torch.tensor([[3.0, -1, 0]]), "bias": torch.zeros(1)})
     assert "taken for a logit. For a number, give ordered=True" in mofn.dumps(rules(net))
+    assert "taken for a logit" in mofn.dumps(rules(net, target=PRICE.round().clip(0, 5)))
     assert "taken for" not in mofn.dumps(rules(net, ordered=False))
     for told in ({"ordered": True}, {"target": PRICE}):
         kb = rules(net, **told)
         assert r2_score(3 * NEW["a"] - NEW["b"], means(kb)) > 0.9
         assert mofn.score(kb, NEW, network=net).fidelity > 0.9
+
+
+def test_nothing_is_assumed_of_a_booster_that_states_its_objective():
+    model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1)
+    assert "taken for" not in mofn.dumps(rules(model.fit(X, PRICE > 0).booster_))
 
 
 def test_a_converted_networks_number_can_be_overruled(tmp_path):
