@@ -80,6 +80,7 @@ def marked(page):
 def test_code_and_commands_run_as_shown(page, tmp_path, monkeypatch, request):
     text = page.read_text(encoding="utf-8")
     blocks = re.findall(r"^```(python|console|rules)\n(.*?)^```", text, re.M | re.S)
+    assert not re.search(r"^(\$|>>>) ", prose(page), re.M), "an example stands outside its block"
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     if any(re.search(r"\bdata/", block) for _, block in blocks):
         (tmp_path / "data").symlink_to(request.getfixturevalue("data"))
