@@ -17,6 +17,7 @@ from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.fitting.config import WITH_THEORY
 from mofn.engine.fitting.dataset import Dataset
+from mofn.engine.fitting.grades import graded_rule
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.quantise import quantise
@@ -25,14 +26,14 @@ from mofn.engine.fitting.simplify import lighten
 from mofn.engine.fitting.teacher import Distiller
 from mofn.engine.networks.backprop import block_of, fine_tune, with_blocks
 from mofn.engine.networks.network import Network
-from mofn.engine.networks.training import Penalty, check_counts, one_hot, supervised
+from mofn.engine.networks.training import Penalty, check_counts, one_hot, supervised, train_network
 from mofn.engine.networks.units import unit_inputs
 from mofn.engine.numeric import Flags
 from mofn.engine.progress import progress_bar
 from mofn.engine.theory.changes import Change, changes_between
 from mofn.engine.theory.edits import SHARP, EditCosts, edit_costs
 from mofn.engine.theory.rewriting import rules_of, tidied, with_own_confidences
-from mofn.engine.theory.theory import aimed_constraints, aimed_rules
+from mofn.engine.theory.theory import Written, aimed_constraints, aimed_count, aimed_rules
 from mofn.engine.theory.wiring import over_columns
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, MofnWarning
@@ -64,6 +65,7 @@ def refine(
     output: Output,
     options: FitOptions,
     *,
+    measurement: bool = False,
     freeze: bool = False,
     hidden: int | Sequence[int] | None = None,
     epochs: int | None = None,
@@ -71,6 +73,7 @@ def refine(
     """Correct and complete a theory from labelled rows.
 
     Args:
+        measurement: as for `Heads`.
         freeze: keep the theory as written, and only add to the rules for the classes.
         hidden: the number of free units, for what the theory lacks.
 
@@ -85,9 +88,12 @@ def refine(
         (hidden,) = hidden
     check_counts(hidden=hidden, epochs=epochs)
     rng = np.random.default_rng(options.seed)
-    written = aimed_rules(theory, output, freeze=freeze)
+    if output.ordered:
+        aimed, written = aimed_count(theory, output, freeze=freeze)
+    else:
+        aimed, written = output, aimed_rules(theory, output, freeze=freeze)
     costs = edit_costs(
-        KnowledgeBase([output, *written, *encoder.variables]),
+        KnowledgeBase([aimed, *written, *encoder.variables]),
         WITH_THEORY,
         free_units=FREE_UNITS if hidden is None else hidden,
         freeze=freeze,
@@ -99,6 +105,10 @@ def refine(
             "The theory's prefer and require statements are kept, but take no part in training."
         )
         warnings.warn(message, MofnWarning, stacklevel=2)
+    if output.ordered:
+        heads = Heads(output, measurement=measurement)
+        found = _refined_count(costs, written, heads, sample, options, rng)
+        return replace(found, statements=[*found.statements, *constraints])
     network = _trained(costs, sample, len(output.values), epochs, rng, progress=options.progress)
     with progress_bar("Revising the rules", None, enabled=options.progress):
         data = _distilled(network, costs, sample, output, rng)
@@ -112,6 +122,46 @@ def refine(
     )
     rules = [statement for change in changes for statement in change.statements()]
     return Refinement([*rules, *constraints], over_columns(network, revised.kb), changes)
+
+
+def _refined_count(
+    costs: EditCosts,
+    written: Written,
+    heads: Heads,
+    sample: Sample,
+    options: FitOptions,
+    rng: np.random.Generator,
+) -> Refinement:
+    """For ordered values the rules are edited to fit the labels alone, and get new steps."""
+    assert heads.output is not None
+    theory, encoder, name = costs.theory.model, costs.encoder, heads.output.name
+    best = replace(theory.copy(), supervised=theory.supervised & (theory.confidence > 0))
+    data = Distiller(encoder, heads, costs.config, rng).labelled(sample)
+    for inventive in (False, False, True):  # the steps follow the count between the searches
+        data = data.matched(best.scores(data))
+        best = _revised(best, data, costs, inventive=inventive)
+    revised = tidied(with_own_confidences(best, data, costs), costs)
+    *others, last = sorted(
+        changes_between(
+            revised, costs.theory, written, rules_of(revised, costs, options.max_literals)
+        ),
+        key=lambda change: change.head == f"{name}=yes",
+    )
+    *parts, plain = last.after
+    counts = best.scores(data)[0] / best.confidence[best.supervised] + plain.m - 0.5
+    output, rule = graded_rule(
+        heads.output, heads.measurement, counts, sample.labels, sample.weights, plain.normal
+    )
+    edits = [
+        e for e in last.edits if not e.startswith(("needs ", "now graded", "new conf", "same "))
+    ]
+    changes = (*others, Change(name, last.before, (*parts, rule), (*edits, "steps refitted")))
+    rows, classes = encoder.columns(sample.states), len(heads.output.values)
+    network = train_network(rows, sample.labels, weights=sample.weights, classes=classes).network
+    network = replace(
+        network, variables=encoder.variables, classes=heads.output.values, output=name
+    )
+    return Refinement([output, *(s for c in changes for s in c.statements())], network, changes)
 
 
 def _trained(

@@ -1,5 +1,7 @@
 """Joining an expert's theory to a table: which of its heads speak for the table's classes."""
 
+from dataclasses import replace
+
 from mofn.engine.data.cells import fold, spelled
 from mofn.engine.data.names import Names
 from mofn.engine.theory.edits import PLIABLE
@@ -39,6 +41,20 @@ def aimed_rules(theory: KnowledgeBase, output: Output, *, freeze: bool) -> Writt
         written[taken] = (*written.get(taken, ()), rule)
     silent = [atom for atom in output.atoms if all(rule.key != atom for rule in scores)]
     return written | scores | {Rule(atom, FALSE, PLIABLE): () for atom in silent[1:]}
+
+
+def aimed_count(theory: KnowledgeBase, output: Output, *, freeze: bool) -> tuple[Output, Written]:
+    """A yes/no output to stand in for an ordered one, whose steps share a count, and its rules."""
+    stand_in, plain = Output(output.name, ["no", "yes"]), {}
+    for rule in theory:
+        if rule.steps:
+            middle = sorted(rule.steps.values())[len(rule.steps) // 2]
+            body = replace(rule.normal, m=middle)
+            plain[rule] = Rule(output.name, body, rule.confidence, comment=rule.comment)
+    rules = [plain.get(rule, rule) for rule in theory]
+    written = aimed_rules(KnowledgeBase([*rules, *theory.input_variables]), stand_in, freeze=freeze)
+    theirs = {now: was for was, now in plain.items()}
+    return stand_in, {rule: tuple(theirs.get(r, r) for r in own) for rule, own in written.items()}
 
 
 def aimed_constraints(theory: KnowledgeBase, output: Output) -> list[Constraint]:
