@@ -15,27 +15,28 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from fidelity import Case
-from mnist_classifier import MODEL, TRAINING_ROWS
+from mnist_classifier import MODEL
 from real_tables import Table, tables, true_as_read
 from sklearn.model_selection import train_test_split
 
 import mofn
 from mofn.engine.extraction import classifier
-from mofn.engine.learning import learn
 
 from common import argument_parser, print_table
 
-SWITCHES: dict[str, dict[str, object]] = {
-    "everything on": {},
-    "no made-up rows": {"made_up_rows": 0},
-    "labels or top class alone": {"label_share": 1},
-    "probabilities alone": {"label_share": 0},
-    "no sharpened rows": {"sharp_gain": 1},
-    "no covering start": {"starts": ("linear", "dense")},
-    "no dense start": {"starts": ("linear", "covering")},
-    "no regrowing": {"growth": 0},
-    "no local search": {"passes": 0},
+EITHER: dict[str, dict[str, object]] = {
+    "nothing": {},
+    "made-up rows": {"made_up_rows": 0},
+    "nested members": {"nesting_length": 1e6},
+    "local search": {"passes": 0},
 }
+OF_LEARN = EITHER | {
+    "the forest": {"forest_rows": 0},
+    "the weak trust": {"trusts": (2,)},
+    "the strong trust": {"trusts": (0.3,)},
+    "each class against the rest": {"reading_weight": 0},
+}
+OF_EXTRACT = EITHER | {"graded hidden rules": {"graded": False}}
 
 Scores = dict[str, float]
 
@@ -44,7 +45,7 @@ Scores = dict[str, float]
 def switched(changes: dict[str, object]) -> Iterator[None]:
     with (
         patch.object(classifier, "FROM_A_MODEL", replace(classifier.FROM_A_MODEL, **changes)),
-        patch.object(learn, "WITH_LABELS", replace(learn.WITH_LABELS, **changes)),
+        patch.object(classifier, "WITH_LABELS", replace(classifier.WITH_LABELS, **changes)),
     ):
         yield
 
@@ -61,12 +62,12 @@ def fidelity(case: Case, seed: int, **options: int) -> Scores:
     }
 
 
-def gain_kept(table: Table, seed: int) -> Scores:
+def gain_kept(table: Table, seed: int, **options: int) -> Scores:
     train, rest = train_test_split(table.train, stratify=table.labels, random_state=seed)
     table = table._replace(train=train, test=rest)
-    kb = table.learn(max_literals=table.budget, profiles=0, seed=seed)
+    kb = table.learn(profiles=0, seed=seed, **options)
     as_read = true_as_read(table, kb) if table.labels.nunique() > 2 else np.nan
-    return {"gain": table.score(kb), "F1 as read": as_read}
+    return {"gain": table.score(kb), "F1 as read": as_read, "literals": kb.literal_count}
 
 
 def planted(seed: int) -> list[Scores]:
@@ -87,21 +88,22 @@ def planted(seed: int) -> list[Scores]:
 
 def suites(data: Path) -> dict[str, Callable[[int], list[Scores]]]:
     eight = [Case.load(folder) for folder in sorted((data / "fidelity").iterdir())]
-    pixels = np.load(data / "mnist.npz")["X"][:TRAINING_ROWS] > 127
+    pixels = np.load(data / "mnist.npz")["X"][:20_000] > 127
     mnist = Case("MNIST", mofn.load_network(data / MODEL), 300, pixels, pixels[:0])
+    real, classes = list(tables(data / "real")), list(tables(data / "classes", "best"))
     return {
         "eight": lambda seed: [fidelity(case, seed) for case in eight],
-        "unweighted": lambda seed: [fidelity(case, seed, max_weight=1) for case in eight],
-        "real": lambda seed: [gain_kept(table, seed) for table in tables(data / "real")],
+        "real": lambda seed: [gain_kept(t, seed, max_literals=t.budget) for t in real],
+        "classes": lambda seed: [gain_kept(table, seed) for table in classes],
         "mnist": lambda seed: [fidelity(mnist, seed)],
         "planted": planted,
     }
 
 
-def lines(suite: Callable[[int], list[Scores]], seeds: int) -> Iterator[list[str]]:
+def lines(suite: Callable[[int], list[Scores]], switches: dict, seeds: int) -> Iterator[list[str]]:
     """Each switch's mean change over the cases and seeds, with its standard error."""
     usual = None
-    for name, changes in SWITCHES.items():
+    for name, changes in switches.items():
         start = time.process_time()
         with switched(changes):
             runs = pd.DataFrame([scores for seed in range(seeds) for scores in suite(seed)])
@@ -115,13 +117,15 @@ def lines(suite: Callable[[int], list[Scores]], seeds: int) -> Iterator[list[str
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--suites", nargs="+", help="by default all")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     known = suites(arguments.data)
     for name in arguments.suites or known:
-        print_table([name, "score, then its change", "CPU s"], lines(known[name], arguments.seeds))
+        switches = OF_EXTRACT if name in ("eight", "mnist") else OF_LEARN
+        header = [f"{name}, without", "score, then its change", "CPU s"]
+        print_table(header, lines(known[name], switches, arguments.seeds))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ def peak_gigabytes() -> float:
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--max-literals", type=int, default=1500)
+    parser.add_argument("--rows", type=int, default=TRAINING_ROWS, help="the first so many images")
     parser.add_argument("--max-weight", type=int, default=3)
     parser.add_argument("--save", type=Path, help="where to keep the rules")
     arguments = parser.parse_args()
@@ -31,7 +32,7 @@ def main() -> None:
     start = time.process_time()
     kb = mofn.extract(
         network,
-        train,
+        train[: arguments.rows],
         max_literals=arguments.max_literals,
         max_weight=arguments.max_weight,
         progress=True,
@@ -42,6 +43,7 @@ def main() -> None:
     answers = np.array(network.class_names)[network.forward(test)[-1].argmax(axis=1)]
     graded, hard = (np.mean(mofn.predict(kb, test, hard=hard) == answers) for hard in (False, True))
     figures = {
+        "rows": f"{arguments.rows:,}",
         "max_weight": arguments.max_weight,
         "rules": len(kb.rules),
         "literals": f"{kb.literal_count:,}",

@@ -1,5 +1,6 @@
 """What a user can ask of a fit: weights, directions, cuts, gaps and profiles; and `refit`."""
 
+import warnings
 from itertools import product
 
 import numpy as np
@@ -244,3 +245,32 @@ def test_edited_rules_mark_their_figures_as_out_of_date_until_they_are_refitted(
     renewed = run("refit", tmp_path / "r.rules", tmp_path / "t.csv").out
     assert "OUT OF DATE" not in renewed
     assert renewed.count("log-loss") == 1
+
+
+def test_refit_reaches_an_m_that_is_far_from_the_one_written():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 2, (400, 6)), columns=list("abcdef"))
+    table["y"] = np.where(rng.random(400) < 0.15, "high", "low")
+    before = mofn.loads("output y in {high, low}\n1: y=high <-> 1 of {a, b, c, d, e, f}")
+    with warnings.catch_warnings(action="ignore"):  # the rule knows nothing, and is told so
+        kb = mofn.refit(before, table, profiles=0)
+    assert np.mean(mofn.predict(kb, table) == "low") > 0.97
+
+
+@pytest.mark.slow
+def test_a_small_class_that_one_flag_decides_wins_there_and_is_sure():
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.normal(size=(3000, 3)).round(2), columns=list("abc"))
+    labels = np.array(list("uvw"))[(table.to_numpy() + rng.gumbel(size=(3000, 3))).argmax(axis=1)]
+    table["alarm"] = rng.random(3000) < 0.01
+    kb = mofn.learn(table.assign(y=np.where(table.alarm, "rare", labels)), "y", profiles=0)
+    assert kb["y=rare"][0].atoms == ("alarm",)
+    assert mofn.infer_table(kb, table[table.alarm])["y=rare"].mean() > 0.9
+
+
+def test_a_class_that_needs_no_member_has_no_rule():
+    table = pd.DataFrame(list(product([False, True], repeat=3)) * 30, columns=list("abc"))
+    table["y"] = np.select([table.a & table.b, ~table.a & table.c], ["ab", "c"], "rest")
+    kb = mofn.learn(table, "y", max_literals=4, holdout=0, profiles=0)
+    assert [rule.key for rule in kb] == ["y=ab", "y=c"]
+    assert list(mofn.predict(kb, table)) == list(table.y)

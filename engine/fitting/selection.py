@@ -112,6 +112,3 @@ class Validator:
             return float(losses @ weights) + prior
 
         return math.exp(minimize_scalar(cost, bounds=(-3, 2), options={"xatol": 0.01}).x)
-
-
-Size = tuple[int, float, float]
