@@ -58,6 +58,7 @@ WITH_LABELS = FitConfig(
     made_up_rows=2000,
     trusts=(2, 0.3),
     doubling_share=0.002,
+    reading_weight=0.2,
     optimism=0.75,
     graded=False,
 )
