@@ -28,6 +28,7 @@ def test_planted_grades_come_back_as_one_rule():
     assert rule.confidence == pytest.approx(2, rel=0.1)
 
 
+@pytest.mark.filterwarnings("ignore:These rows are far")  # the grid has one age
 def test_a_direction_holds_for_a_measurement_though_the_data_disagree():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(0, 10, (600, 2)).round(1), columns=["dose", "age"])
