@@ -45,6 +45,7 @@ def cross_validate(table, theory, seed):
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="each takes a few minutes")
+    parser.add_argument("--only-theory", action="store_true")
     arguments = parser.parse_args()
     table = pd.read_csv(arguments.data / "tables" / "promoters.csv")
     rows, labels = table.iloc[:, :-1], table["promoter"] == "yes"
@@ -62,7 +63,7 @@ def main() -> None:
     print(f"The theory as written makes {errors} errors, with {theory.literal_count} literals.\n")
     print_table(
         ["errors in 106 (by seed)", "network", "rules", "rules read hard", "literals"],
-        map(line, ["with the theory", "without"], [theory, None]),
+        map(line, ["with the theory", "without"][: 2 - arguments.only_theory], [theory, None]),
     )
 
 

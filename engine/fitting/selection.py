@@ -52,8 +52,9 @@ class Validator:
         self.folds, self._config, self._thrift = folds, config, thrift
         self._outputs = slice(len(heads.concepts), None)
         self._heads = replace(heads, concepts=())
-        plain = replace(config, reading_weight=0)  # it shapes the rules, but predicts nothing
-        self._loss, self._output_loss = heads.loss(plain), self._heads.loss(plain)
+        # Bodies that hold where they should are worth literals, but must not sway the temperature.
+        self._loss = heads.loss(config)
+        self._output_loss = self._heads.loss(replace(config, reading_weight=0))
         self._weights = weights = np.concatenate([fold.validation.weights for fold in folds])
         self._shares = weights / weights.sum()
         self._targets = np.hstack([fold.validation.targets for fold in folds])

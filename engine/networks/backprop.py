@@ -11,9 +11,6 @@ from mofn.engine.networks.contrastive import batches
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.numeric import Floats
 
-# From the last layer's inputs and the targets, to the loss's derivative by those inputs.
-Errors = Callable[[Floats, Floats], Floats]
-
 BATCH = 128
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # Adam's 1 - beta
 
@@ -29,7 +26,6 @@ def fine_tune(
     rng: np.random.Generator,
     decay: float = 0.0,
     lasso: float = 0.0,
-    errors: Errors | None = None,
     anchor: Network | None = None,
     free: Sequence[NDArray[np.bool_]] | None = None,
     advance: Callable[[float], None] = lambda _: None,
@@ -37,9 +33,8 @@ def fine_tune(
     """Minimise the mean cross-entropy plus `decay * d^2 / 2 + lasso * |d|` for each weight.
 
     Args:
-        targets: of shape (rows, classes), or labels if the last layer is of sigmoids.
+        targets: of shape (rows, classes).
         weights: how often each row is drawn, relative to the others.
-        errors: the gradient of another loss than the cross-entropy.
         anchor: where each weight's distance d is measured from; by default from zero.
         free: which parameters may move, per layer and shaped like its `block_of`.
     """
@@ -51,7 +46,7 @@ def fine_tune(
     decays = decay * penalised
     mean, square = np.zeros_like(vector), np.zeros_like(vector)
     for step, batch in enumerate(batches(weights, BATCH, steps, rng), start=1):
-        slope = parameters.gradient(rows[batch], targets[batch], errors)
+        slope = parameters.gradient(rows[batch], targets[batch])
         slope += decays * (vector - home)
         slope *= movable
         mean += max(_MEAN_RATE, 1 / step) * (slope - mean)
@@ -98,13 +93,12 @@ class _Parameters:
             block[-1] = 0
         return mask
 
-    def gradient(self, rows: Floats, targets: Floats, errors: Errors | None) -> Floats:
+    def gradient(self, rows: Floats, targets: Floats) -> Floats:
         """Of the mean loss between the last layer and the targets."""
-        edges, (values, scores) = self._edges, self._forward(rows)
+        edges, values = self._edges, self._forward(rows)
         delta = np.zeros((len(rows), edges[-1] - edges[1]), np.float32)  # of units, not inputs
         slopes = []
-        error = errors(scores, targets) if errors else values[:, edges[-2] :] - targets
-        error /= len(rows)
+        error = (values[:, edges[-2] :] - targets) / len(rows)
         for i in range(len(self.blocks), 0, -1):
             block, units = self.blocks[i - 1], values[:, edges[i] : edges[i + 1]]
             below = edges[i] - edges[1]
@@ -115,15 +109,15 @@ class _Parameters:
                 delta[:, below - reach : below] += error @ block[-1 - reach : -1].T
         return np.concatenate([slope.ravel() for slope in reversed(slopes)])
 
-    def _forward(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The inputs and the values of all units side by side, and the last layer's inputs."""
+    def _forward(self, rows: Floats) -> Floats:
+        """The inputs and the values of all units side by side."""
         edges = self._edges
         values = np.empty((len(rows), edges[-1]), np.float32)
         values[:, : edges[1]] = rows
         for i, (layer, block) in enumerate(zip(self._network.layers, self.blocks, strict=True), 1):
             z = self._sources(values, i) @ block[:-1] + block[-1]
             values[:, edges[i] : edges[i + 1]] = layer.activate(z.clip(-30, 30))
-        return values, z
+        return values
 
     def _sources(self, values: Floats, depth: int) -> Floats:
         end = self._edges[depth]
