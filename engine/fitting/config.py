@@ -38,10 +38,11 @@ class FitConfig:
     least_saving: float = 0.1  # of the loss a literal, for an edit to be made
 
     # Choosing
-    literal_share: float = 0.0003  # of the loss saved, as the price of a literal in a single rule
+    literal_share: float = 0.0002  # of the loss saved, as the price of a literal in a single rule
     doubling_share: float = 0.01  # and as the price of twice the literals
-    luck: float = 0.2  # the least price, in nats over all the validation rows
-    budget_thrift: float = 0.05  # what is left of that price once the user sets a size
+    luck: float = 0.1  # the least price, in nats over all the validation rows
+    doubt: float = 3  # the nats by which another trust must beat the first
+    budget_thrift: float = 0.05  # what is left of those prices once the user sets a size
     optimism: float = 0  # of the final rules, beside that of a fold's, which had fewer labels
     calibration_spread: float = 0.3  # the prior standard deviation of the log temperature
 

@@ -83,7 +83,8 @@ class Validator:
 
         def cost(candidate: Candidate) -> float:
             doublings = config.doubling_share * gain * math.log2(max(candidate.size, 1))
-            return candidate.loss + self._thrift * (price * candidate.size + doublings)
+            doubt = config.doubt * (candidate.trust != config.trusts[0]) / self._weights.sum()
+            return candidate.loss + self._thrift * (price * candidate.size + doublings) + doubt
 
         return min(candidates, key=cost)
 
