@@ -1,4 +1,4 @@
-"""`MofNClassifier` as scikit-learn and its users expect it."""
+"""The estimators as scikit-learn and its users expect them."""
 
 import numpy as np
 import pandas as pd
@@ -8,15 +8,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mofn
 
-pytestmark = pytest.mark.usefixtures("linear_fit")
 
-
-# Small, since the checks fit it over a hundred times.
-@parametrize_with_checks([mofn.MofNClassifier(max_literals=6, hidden=4, epochs=20, profiles=0)])
+@parametrize_with_checks([mofn.MofNClassifier(), mofn.MofNRegressor()])
 @pytest.mark.slow
-def test_scikit_learns_checks_pass(estimator, check):
-    if check.func.__name__ in ("check_estimator_sparse_array", "check_estimator_sparse_matrix"):
-        pytest.skip("a slow fit for each of nine formats, which are all made dense alike")
+def test_scikit_learns_checks_pass_on_the_default_fit(estimator, check):
     check(estimator)
 
 

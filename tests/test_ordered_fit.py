@@ -28,7 +28,6 @@ def test_planted_grades_come_back_as_one_rule():
     assert rule.confidence == pytest.approx(2, rel=0.1)
 
 
-@pytest.mark.filterwarnings("ignore:These rows are far")  # the grid has one age
 def test_a_direction_holds_for_a_measurement_though_the_data_disagree():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(0, 10, (600, 2)).round(1), columns=["dose", "age"])
@@ -38,7 +37,8 @@ def test_a_direction_holds_for_a_measurement_though_the_data_disagree():
     def least_step(**options):
         kb = mofn.learn(table, "effect", **QUICK, **options)
         assert mofn.score(kb, table).r2 > 0.9
-        return np.diff(mofn.decide(kb, grid)["mean"]).min()
+        with pytest.warns(mofn.MofnWarning, match="far from the priors in 'age'"):
+            return np.diff(mofn.decide(kb, grid)["mean"]).min()
 
     assert least_step() < -1
     assert least_step(increasing="dose") >= 0

@@ -141,8 +141,8 @@ def _rules(
     trained, folds = train_on(examples, progress=options.progress, **training)
     if options.method != "fit":
         return paper_rules(trained.network, None, options.method), trained.network
-    said: Any = learn_rules(trained, folds, examples.sample, encoder, heads, options, rng)
-    return said[0] if isinstance(said, tuple) else said, trained.network
+    said = learn_rules(trained, folds, examples.sample, encoder, heads, options, rng)
+    return said, trained.network
 
 
 def _assembled(

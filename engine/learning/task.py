@@ -97,7 +97,7 @@ class Task:
     def heads(self, positive: object, rows: Indices, weights: Floats, *, directed: bool) -> Heads:
         """The rules to be fitted, which bring their loss."""
         if self.output.ordered:
-            raise MofnError("The fit takes no ordered target; give ordered=False for classes.")
+            return Heads(self.output, measurement=self.numbers is not None)
         labels, weights = self.labels[rows], weights[rows]
         index = positive_class(positive, self.output, labels, weights, directed=directed)
         return Heads(self.output, index)

@@ -28,6 +28,7 @@ from .engine.theory.energy import formulas_to_rbm as formulas_to_rbm
 from .engine.theory.energy import rbm_to_formulas as rbm_to_formulas
 from .engine.theory.wiring import to_network as to_network
 from .estimator import MofNClassifier as MofNClassifier
+from .estimator import MofNRegressor as MofNRegressor
 from .extracting import extract as extract
 from .grammar.errors import ParseError as ParseError
 from .grammar.formats import export as export

@@ -10,7 +10,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -206,6 +206,63 @@ class MofNClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             raise ValueError("These classes have no order of their own; list them as ordered.")
         target = pd.Series(pd.Categorical.from_codes(codes, pd.Index(self._names)))
         return {"target": target, "ordered": ordered}
+
+
+class MofNRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """A regressor whose whole model is one count of conditions, with a threshold for each value.
+
+    It does what `learn` does for a measurement with `holdout=0`, and takes the same `X` as
+    `MofNClassifier`. `mofn.decide(model.kb_, X)` adds an 80% range and reasons to each prediction.
+
+    Args:
+        max_literals: the most literals. Fewer are used where they do as well.
+        max_weight: the most times that a literal may count; 1 gives a pure M-of-N rule.
+        increasing: columns that may only raise the prediction.
+        decreasing: columns that may only lower it.
+        categories, numbers, cuts, gaps, profiles, hidden, epochs: as for `MofNClassifier`.
+        groups, time, validation, folds, random_state: likewise.
+
+    Attributes:
+        kb_: the rule, a `KnowledgeBase`.
+        network_: the `Network` that guided it, whose classes are narrow bands of the target.
+
+    Example:
+        >>> import numpy as np, pandas as pd
+        >>> ages = pd.DataFrame({"age": range(20, 80)})
+        >>> model = MofNRegressor().fit(ages, np.where(ages.age >= 60, 250.0, 100.0))
+        >>> model.predict(pd.DataFrame({"age": [35, 90]})).round(-1).tolist()
+        [100.0, 250.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        max_literals: int | None = None,
+        max_weight: int = 3,
+        increasing: str | Iterable[str] = (),
+        decreasing: str | Iterable[str] = (),
+        categories: Columns = (),
+        numbers: Columns = (),
+        cuts: Cuts | None = None,
+        gaps: Gaps = "auto",
+        profiles: ProfileCount = "auto",
+        hidden: int | Sequence[int] | None = None,
+        epochs: int | None = None,
+        groups: str | int | None = None,
+        time: str | int | None = None,
+        validation: Rows | StrPath | None = None,
+        folds: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if value is not self})
+
+    def predict(self, X: ArrayLike | pd.DataFrame) -> NDArray[np.float64]:
+        """The mean of the target for each row."""
+        return self._chances(X) @ np.array(self.kb_.output_variables[0].numbers)
+
+    def _target(self, y: ArrayLike, cells: NDArray[Any]) -> dict[str, Any]:
+        numbers = check_array(cells, ensure_2d=False, ensure_min_samples=2, input_name="y")
+        return {"target": pd.Series(numbers, dtype=float), "ordered": True}
 
 
 @contextmanager
