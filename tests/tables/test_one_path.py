@@ -74,7 +74,7 @@ def test_every_way_to_read_a_table_gives_what_its_cells_mean(run, tmp_path, smal
     assert single["confidences"]["bad"] == pytest.approx(truth[row])
     assert run("score", rules, table, "--json", *flags).json["accuracy"] == 1
     page = run("report", rules, "--data", table, "-o", "-", *flags).out
-    assert re.search(r'"accuracy": ?1\.0', page)
+    assert re.search(r'"name":"accuracy",[^{}]*"value":"100\.0%"', page)
 
 
 @pytest.mark.parametrize(
