@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import mofn
-from mofn.engine.measures.roles import unit_roles
+from mofn.engine.extraction.unit_summary import unit_roles
 from mofn.engine.models.model import as_model
 from mofn.engine.models.sources import open_source
 

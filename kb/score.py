@@ -130,11 +130,14 @@ def is_useless(score: Score, *, reweighted: bool = False) -> bool:
     return score.log_loss > 0.99 * score.baseline.log_loss and score.baseline.auc is not None
 
 
-def figure_text(figure: float | None) -> str:
+def figure_text(figure: float | None, name: str = "") -> str:
+    """Three decimals. An error is in the output's own unit, so a small one keeps three digits."""
     if figure is None or math.isnan(figure):
         return "-"
+    if name == "mae" and 0 < figure < 0.1:
+        return f"{figure:.3g}"
     return f"{figure:,.0f}" if abs(figure) >= 1000 else f"{figure:.3f}"
 
 
-def interval_text(interval: tuple[float, float] | None) -> str:
-    return "-" if interval is None else " to ".join(map(figure_text, interval))
+def interval_text(interval: tuple[float, float] | None, name: str = "") -> str:
+    return "-" if interval is None else " to ".join(figure_text(end, name) for end in interval)

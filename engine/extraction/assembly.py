@@ -1,7 +1,5 @@
 """What goes under fitted rules: the declarations with their priors, and the profiles."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import Literal
 

@@ -14,7 +14,7 @@ from mofn.engine.data.frames import OwnRows
 from mofn.engine.data.sampling import MOST_CELLS, MOST_ROWS, Sample, Split
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import FitReport, measured_fidelity
+from mofn.engine.extraction.summary import FitReport
 from mofn.engine.fitting.config import FROM_A_MODEL, WITH_LABELS
 from mofn.engine.fitting.dataset import Dataset, Fold, joined
 from mofn.engine.fitting.fit import fit
@@ -23,7 +23,7 @@ from mofn.engine.fitting.heads import Heads
 from mofn.engine.fitting.members import with_members
 from mofn.engine.fitting.rules import to_rules
 from mofn.engine.fitting.teacher import Distiller, Teacher, teachers_of
-from mofn.engine.measures.fidelity import agreement_with
+from mofn.engine.measures.fidelity import agreement_with, measured_fidelity
 from mofn.engine.measures.support import with_support
 from mofn.engine.networks.training import Trained
 from mofn.engine.numeric import Floats, Indices

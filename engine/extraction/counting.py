@@ -1,7 +1,5 @@
 """The search for one unit's rule: a short weighted count of atoms, and the M that it must reach."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,7 +21,8 @@ from mofn.engine.extraction import paper
 from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.classifier import Questions, distil
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import FitReport, OwnAccuracy, unit_agreement
+from mofn.engine.extraction.summary import Extracted
+from mofn.engine.extraction.unit_summary import unit_report
 from mofn.engine.fitting.heads import Heads
 from mofn.engine.measures.answers import UNLABELLED, Conclusion
 from mofn.engine.models.model import Model
@@ -30,7 +32,7 @@ from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
 from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, quoted
+from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.statements import Rule
 from mofn.kb.variables import Output
 
@@ -39,9 +41,7 @@ _MACHINE_NAME = re.compile(r"h+\d+_\d+|r\d+")
 _RANDOM_ROWS = 20_000
 
 
-def distilled(
-    model: Model, questions: Questions, options: FitOptions
-) -> tuple[KnowledgeBase, FitReport]:
+def distilled(model: Model, questions: Questions, options: FitOptions) -> Extracted:
     """Rules for the model's outputs, and for any hidden units that an expert has named."""
     if model.is_regressor:
         heads = Heads.measuring(model.output, model(model.own)[:, 0], questions.weights)
@@ -70,7 +70,7 @@ def distilled(
 
 def graded(
     model: Model, output: Output, places: Indices, questions: Questions, options: FitOptions
-) -> tuple[KnowledgeBase, FitReport]:
+) -> Extracted:
     """One rule for a classifier's answers, given the place of each among an output's values."""
 
     def teacher(rows: OwnRows) -> Floats:
@@ -91,20 +91,22 @@ def assumptions(model: Model) -> tuple[str, ...]:
     return (said,) if model.source.is_linear else ()
 
 
-def own_accuracy(model: Model, labels: pd.DataFrame, weights: Floats) -> OwnAccuracy | None:
-    """Of independent labels it is the mean over them, and of a number R². None without labels."""
-    names = tuple(name for name in labels.columns if isinstance(name, str))
+def own_accuracy(model: Model, labels: pd.DataFrame, weights: Floats) -> Iterator[str]:
+    """How well the model gives any known labels; of independent ones, on the mean."""
     truth = np.column_stack([_truth(model, column) for _, column in labels.items()])
     known = ~np.isnan(truth).any(axis=1) & (weights > 0)
     if not known.any():
-        return None
+        return
     truth, mean = truth[known], partial(np.average, weights=weights[known], axis=0)
-    if model.is_regressor:
-        error, spread = (mean((truth - y) ** 2)[0] for y in (model(model.own)[known], mean(truth)))
-        return OwnAccuracy(float(1 - error / spread), 0, names, "R²") if spread else None
-    right = mean(model.answers[known].reshape(truth.shape) == truth)
-    commonest = np.max([mean(truth == code) for code in np.unique(truth)], axis=0)
-    return OwnAccuracy(float(right.mean()), float(commonest.mean()), names)
+    against = listed([name for name in labels.columns if isinstance(name, str)]) or "the labels"
+    if not model.is_regressor:
+        right = mean(model.answers[known].reshape(truth.shape) == truth).mean()
+        usual = np.max([mean(truth == code) for code in np.unique(truth)], axis=0).mean()
+        baseline = f"always giving the commonest label has {usual:.3f}"
+        yield f"The model's own accuracy against {against} is {right:.3f}; {baseline}."
+    elif spread := mean((truth - mean(truth)) ** 2)[0]:
+        error = mean((truth - model(model.own)[known]) ** 2)[0]
+        yield f"The model's own R² against {against} is {1 - error / spread:.3f}."
 
 
 def _truth(model: Model, column: pd.Series[Any]) -> Floats:
@@ -129,23 +131,18 @@ def paper_rules(network: Network, inputs: Floats | None, method: str) -> list[Ru
     return [rule for units in layers for rule in paper.layer_rules(units, PAPER_METHODS[method])]
 
 
-def by_the_paper(
-    network: Network, questions: Questions, options: FitOptions
-) -> tuple[KnowledgeBase, FitReport]:
+def by_the_paper(network: Network, questions: Questions, options: FitOptions) -> Extracted:
     inputs = None if questions.made_up else np.asarray(questions.rows)
     rules = paper_rules(network, inputs, options.method)
     encoder, sample = Encoder(network.variables or declare(network.input_names, inputs)), None
     if inputs is not None:
-        sample = Sample.of_states(
-            encoder.read(inputs), questions.weights, np.zeros(len(inputs), np.intp)
-        )
+        no_labels = np.zeros(len(inputs), np.intp)
+        sample = Sample.of_states(encoder.read(inputs), questions.weights, no_labels)
     rng = np.random.default_rng(options.seed)
     outputs = [Output(network.output, network.class_names)] if network.is_classifier else []
-    kb = KnowledgeBase(
-        [*outputs, *rules, *input_statements(rules, encoder, sample, options.profiles, rng)]
-    )
-    units = unit_agreement(kb, network, inputs, "given rows")
-    return kb, FitReport(f"Extracted by {options.method}", units=units)
+    declared = input_statements(rules, encoder, sample, options.profiles, rng)
+    kb = KnowledgeBase([*outputs, *rules, *declared])
+    return kb, unit_report(options.method, kb, network, inputs, "given rows")
 
 
 def with_random_rows(source: Source, seed: int) -> tuple[Source, Floats]:

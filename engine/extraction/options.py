@@ -1,9 +1,9 @@
 """The options that `extract` and `learn` share."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from mofn.engine.data.controls import allowed_signs
 from mofn.engine.data.encoder import Encoder
@@ -32,12 +32,14 @@ class FitOptions:
     seed: int = 0
     progress: bool = False
 
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: keywords[field.name] for field in fields(cls)})
+
     def __post_init__(self) -> None:
         if self.method not in METHODS:
-            raise MofnError(
-                f"There is no method {quoted(self.method)}; use one of {listed(METHODS)}."
-                + suggestion(str(self.method), METHODS)
-            )
+            advice = f"use one of {listed(METHODS)}.{suggestion(str(self.method), METHODS)}"
+            raise MofnError(f"There is no method {quoted(self.method)}; {advice}")
         for name in ("max_weight", *self.given("max_literals", "max_rule_literals")):
             check_whole(getattr(self, name), name, 1)
         check_whole(self.seed, "seed", 0)
@@ -52,13 +54,9 @@ class FitOptions:
         self.refuse(f"the {self.method} method", "positive", "increasing", "decreasing")
 
     def given(self, *names: str) -> list[str]:
-        """Those of these options that differ from their defaults."""
-        values = {name: getattr(self, name) for name in names}
-        empty = {
-            name for name, value in values.items() if isinstance(value, list | tuple) and not value
-        }
-        defaults = {name for name, value in values.items() if value is getattr(FitOptions, name)}
-        return [name for name in names if name not in empty | defaults and values[name] is not None]
+        """Those of these options that are neither None nor an empty list."""
+        values = ((name, getattr(self, name)) for name in names)
+        return [n for n, x in values if (x if isinstance(x, list | tuple) else x is not None)]
 
     def refuse(self, what: str, *names: str) -> None:
         """Raise an error if one of these options was given."""

@@ -4,8 +4,6 @@ Odense and d'Avila Garcez, "Confidence Values and Compact Rule Extraction From P
 Neural Networks". The conjunctive method is their summary of Tran and Garcez's.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

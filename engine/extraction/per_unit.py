@@ -16,7 +16,8 @@ from mofn.engine.extraction.assembly import input_statements
 from mofn.engine.extraction.classifier import Questions
 from mofn.engine.extraction.counting import Count, Search
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import FitReport, unit_agreement
+from mofn.engine.extraction.summary import Extracted
+from mofn.engine.extraction.unit_summary import unit_report
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import Units, constant_rule, unit_inputs, unit_rule, yes_no_layers
 from mofn.engine.numeric import Floats, sigmoid
@@ -58,34 +59,27 @@ class Sources:
         )
 
 
-def fit_per_unit(
-    network: Network, questions: Questions, options: FitOptions
-) -> tuple[KnowledgeBase, FitReport]:
+def fit_per_unit(network: Network, questions: Questions, options: FitOptions) -> Extracted:
     """A rule for every unit; each layer is fitted to what the rules below it produce."""
     options.refuse("a network without classes", "positive", "increasing", "decreasing")
-    rng, table = np.random.default_rng(options.seed), questions.rows
+    rng, table, weights = np.random.default_rng(options.seed), questions.rows, questions.weights
     count = min(int(ASIDE * len(table)), MOST_ASIDE)
-    order = rng.permutation(np.flatnonzero(questions.weights))
+    order = rng.permutation(np.flatnonzero(weights))
     aside, seen = np.split(order, [count if FEWEST_ASIDE <= count < len(order) else 0])
     seen = seen[:MOST_ROWS]
-    encoder, given = questions.encode(
-        table.take(seen), np.zeros_like(seen), questions.weights[seen]
-    )
+    encoder, given = questions.encode(table.take(seen), np.zeros_like(seen), weights[seen])
     complete = filled(given, rng)
     parts = _enough_rows(complete, encoder, rng)
     rows = np.vstack([np.asarray(part.rows) for part in parts], dtype=np.float32)
     sources = _sources(encoder, np.vstack([part.states for part in parts]), rows)
     rules = _rules(network, np.nan_to_num(rows), sources, options)
-    inputs = input_statements(
-        rules, encoder, None if questions.made_up else given, options.profiles, rng
-    )
-    kb = KnowledgeBase([*rules, *inputs])
-    unseen = (
+    typical = None if questions.made_up else given
+    kb = KnowledgeBase([*rules, *input_statements(rules, encoder, typical, options.profiles, rng)])
+    kind = "random rows" if questions.made_up else "rows" if len(aside) else "made-up rows"
+    unseen = np.asarray(
         table.take(aside) if len(aside) else recombined(complete, encoder, MOST_ASIDE, rng).rows
     )
-    kind = "random rows" if questions.made_up else "rows" if len(aside) else "made-up rows"
-    units = unit_agreement(kb, network, np.asarray(unseen), f"{kind} that the fit never saw")
-    return kb, FitReport("Extracted by fit", units=units)
+    return kb, unit_report("fit", kb, network, unseen, f"{kind} that the fit never saw")
 
 
 def _enough_rows(sample: Sample, encoder: Encoder, rng: np.random.Generator) -> list[Sample]:
@@ -99,9 +93,8 @@ def _enough_rows(sample: Sample, encoder: Encoder, rng: np.random.Generator) -> 
 def _sources(encoder: Encoder, states: States, rows: Floats) -> Sources:
     """The atoms that have columns, each standing for a rise in one of the network's inputs."""
     origins, rises, column = [], [], 0
-    for variable, own, width in zip(
-        encoder.variables, states.T, np.bincount(encoder.input_owners), strict=True
-    ):
+    widths = np.bincount(encoder.input_owners)
+    for variable, own, width in zip(encoder.variables, states.T, widths, strict=True):
         if isinstance(variable, Number) and variable.name in encoder.measured:
             sizes = np.bincount(own.clip(0), minlength=len(variable.cuts) + 1)
             seen = np.flatnonzero(sizes)

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mofn.engine.data.augmentation import assembled
+from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.columns import Cells
+from mofn.engine.data.controls import Cuts, given_cuts, given_gaps
 from mofn.engine.data.declarations import declare, numeric_columns, outside_unit_range
 from mofn.engine.data.dummies import dummy_atoms
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.encoding import EncodingHints, Kind, encode_table
 from mofn.engine.data.frames import OwnRows
+from mofn.engine.data.rows import Gaps
 from mofn.engine.data.sampling import Sample
+from mofn.engine.extraction.options import FitOptions
 from mofn.engine.models.model import Model
 from mofn.engine.numeric import Flags, Floats, Indices, rounded
+from mofn.kb.errors import MofnError
 from mofn.kb.spelling import split_key
 from mofn.kb.variables import Number, YesNo
 
@@ -26,14 +31,20 @@ _FEW_TRIALS, _MANY_TRIALS = 32, 4096
 _MOST_VARIABLES = 200  # images and bags of words would cost more calls than the fit does
 
 
-@dataclass(frozen=True)
 class ModelEncoding:
     """Encodes a model's rows, under the user's cuts and readings of gaps by column."""
 
-    model: Model
-    cuts: Mapping[str, Sequence[float]]
-    gaps: Mapping[str, str]
-    apart: Collection[str]  # the columns that an option names, which are then no dummies
+    def __init__(self, model: Model, cuts: Cuts | None, gaps: Gaps, options: FitOptions) -> None:
+        names, network = list(map(str, model.rows.columns)), model.source.network
+        self.model, self.gaps = model, given_gaps(names, gaps)
+        if cuts and network and network.variables:
+            raise MofnError("cuts needs a network that takes numbers as they are.")
+        if model.is_weights_alone and set(self.gaps.values()) - {"auto", "unknown"}:
+            raise MofnError("A bare network takes a gap as its column's mean; leave out gaps.")
+        self.cuts, directed = given_cuts(cuts, names), (options.increasing, options.decreasing)
+        # A column that an option names is no dummy.
+        self.apart = [*self.cuts, *(() if isinstance(gaps, str) else self.gaps)]
+        self.apart += [str(name) for given in directed for name in one_or_several(given)]
 
     def __call__(self, rows: OwnRows, answers: Indices, weights: Floats) -> tuple[Encoder, Sample]:
         """An encoder for all the model's rows that learns from these, and these in its states."""
@@ -53,11 +64,9 @@ class ModelEncoding:
         sample = Sample(states[seen], weights, answers, rows, owners)
         unread = [] if network else unread_variables(self.model, sample)
         numbers = {v.name for v in encoder.variables if isinstance(v, Number)}
-        return replace(
-            encoder,
-            measured=frozenset(numbers.intersection(table.columns)),
-            unread=frozenset(encoder.variables[i].name for i in unread),
-        ), sample
+        measured = frozenset(numbers.intersection(table.columns))
+        names = frozenset(encoder.variables[i].name for i in unread)
+        return replace(encoder, measured=measured, unread=names), sample
 
     @property
     def _is_matrix(self) -> bool:

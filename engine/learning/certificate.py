@@ -1,7 +1,5 @@
 """From what confidence up the rules can be trusted to agree, and where they do not."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable
@@ -19,7 +17,6 @@ from mofn.engine.measures.thresholds import just_below, tiers
 from mofn.engine.numeric import Flags, Floats
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnWarning
-from mofn.kb.score import is_useless
 
 _STRIDE = 4  # between the numbers of rows from which the tests start
 _FEWEST_DIFFERENCES = 20
@@ -76,9 +73,9 @@ def guarantee(
             best = place
         else:
             risk = 0.0
-    return (
-        (None, 0.0) if best is None else (just_below(levels, best), float(counts[best] / len(rank)))
-    )
+    if best is None:
+        return None, 0.0
+    return just_below(levels, best), float(counts[best] / len(rank))
 
 
 def fewest_rows(agreement: float, level: float) -> int:
@@ -87,14 +84,12 @@ def fewest_rows(agreement: float, level: float) -> int:
 
 
 def rule_for(differs: Flags, inputs: pd.DataFrame) -> KnowledgeBase | None:
-    """A short base that finds half of the differences, if it beats chance on rows set aside."""
+    """A short base that finds half of the differences, if they are clearly commoner there."""
     if min(differs.sum(), (~differs).sum()) < _FEWEST_DIFFERENCES:
         return None
     target = pd.Series(np.where(differs, "yes", "no"), name="differs")
     with warnings.catch_warnings(action="ignore", category=MofnWarning):
         examples = prepare(inputs, target, sensitivity=0.5)
         kb = learn_from(examples, FitOptions(max_literals=_SHORT, profiles=0)).kb
-    figures = kb.figures
-    return (
-        None if not figures or is_useless(figures) or is_useless(figures, reweighted=True) else kb
-    )
+    least_precision = kb.figures.intervals.get("precision", (0, 0))[0] if kb.figures else 0
+    return kb if least_precision > differs.mean() else None

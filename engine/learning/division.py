@@ -12,7 +12,7 @@ from mofn.engine.data.columns import Cells
 from mofn.engine.data.labelled import Labelled
 from mofn.engine.data.rows import Rows
 from mofn.engine.data.splits import Parts, Splitter, patterns, repeat_by_chance
-from mofn.engine.measures.thresholds import check_decision
+from mofn.engine.measures.thresholds import check_share
 from mofn.engine.numeric import Indices
 from mofn.kb.errors import MofnError, check_whole, quoted
 
@@ -21,8 +21,8 @@ FEWEST_ROWS = 50  # below this, rows set aside would be missed more than they wo
 _FOLDS = 5  # for a sensitivity, which needs rows that the rules were not fitted to
 _FEW_COPIES = 0.01  # of the rows; they cannot move a figure
 _CHOSEN_HERE = (
-    "The threshold was chosen on the rows that were measured, to reach the sensitivity {:g}, so "
-    "theirs may be optimistic."
+    "The threshold was chosen to reach the sensitivity {:g} on the rows that were measured, so "
+    "their sensitivity may be optimistic."
 )
 _KEPT = {
     "groups": "Rows with the same {} were kept on one side.",
@@ -50,7 +50,12 @@ class Plan:
             check_whole(self.folds, "folds", 2)
         if bool(share) + (self.validation is not None) + bool(self.folds) > 1:
             raise MofnError("holdout, validation and folds each say what to measure on; give one.")
-        check_decision(self.threshold, self.sensitivity)
+        if self.threshold is not None and self.sensitivity is not None:
+            raise MofnError("A sensitivity chooses the threshold, so give only one of them.")
+        if self.threshold is not None:
+            check_share(self.threshold, "threshold")
+        if self.sensitivity is not None:
+            check_share(self.sensitivity, "sensitivity", up_to_one=True)
 
     @property
     def decides(self) -> bool:
@@ -78,13 +83,9 @@ class Plan:
             elif repeats > distinct:  # sorted, they are split as their table of counts is
                 cells = (Cells(str(name), own.astype(object)) for name, own in inputs.items())
                 order = np.lexsort([*(own.value_indices for own in cells), labels])
-        (training, aside), *parts = (
-            (np.sort(order[seen]), np.sort(order[unseen]))
-            for seen, unseen in [
-                splitter.set_aside(labels[order], share, rng),
-                *splitter.folds(labels[order], folds, rng),
-            ]
-        )
+        first = splitter.set_aside(labels[order], share, rng)
+        splits = [first, *splitter.folds(labels[order], folds, rng)]
+        (training, aside), *parts = ((np.sort(order[a]), np.sort(order[b])) for a, b in splits)
         if (folds and not parts) or (share and splitter.units is not None and not len(aside)):
             raise MofnError("The rows are all of one group or time, so none can be set aside.")
         given, validation = replace(given, splitter=splitter), None
@@ -117,6 +118,11 @@ class Division:
     @property
     def has_unseen(self) -> bool:
         return bool(len(self.aside) or self.folds or self.validation)
+
+    @property
+    def measured(self) -> Indices:
+        """The rows to measure on, failing folds and a validation table."""
+        return self.aside if len(self.aside) else self.training
 
     @property
     def measured_on(self) -> str:

@@ -1,7 +1,5 @@
 """Measuring a network and rules on labelled rows, and looking for leaks that would flatter them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -38,7 +36,7 @@ _FEWEST_ROWS = 50
 _ERRORS_LEFT = 0.08  # of those of always answering with the commonest class
 _CORRELATION = 0.95
 
-Trial = tuple[Conclusion, Labelled]  # rules, and rows to try them on
+Trial = tuple[KnowledgeBase, Labelled]  # rules, and rows to try them on
 
 
 class Fitted(NamedTuple):
@@ -47,10 +45,6 @@ class Fitted(NamedTuple):
     kb: KnowledgeBase
     task: Task
     network: Callable[[Rows], Floats] | None = None
-
-    @property
-    def conclusion(self) -> Conclusion:
-        return Conclusion(self.kb, self.task.output.name)
 
     def network_results(self, rows: Labelled, saved: KnowledgeBase) -> Results:
         """The network decides as the saved rules do. It has its own bands of a measurement."""
@@ -78,10 +72,10 @@ def evaluate(
         warn_of_absent_inputs(fitted.kb, table.columns)
     with_folds = [(fit(seen), division.given.take(unseen)) for seen, unseen in division.folds]
     trials = with_folds or [(fitted, _measuring(division, fitted.kb))]
-    pairs = [(own.conclusion, rows) for own, rows in trials]
-    decided = decision(division.plan, fitted.conclusion, positive, pairs, gaps)
-    fitted = fitted._replace(kb=decided(fitted.conclusion).kb)
-    results = pooled([(decided(own), rows) for own, rows in pairs], gaps)
+    name, pairs = fitted.task.output.name, [(own.kb, rows) for own, rows in trials]
+    decided = decision(division.plan, Conclusion(fitted.kb, name), positive, pairs, gaps)
+    fitted = fitted._replace(kb=decided(fitted.kb))
+    results = pooled(name, [(decided(kb), rows) for kb, rows in pairs], gaps)
     scores = {}
     if fitted.network:
         theirs = Results.pooled([own.network_results(rows, fitted.kb) for own, rows in trials])
@@ -95,29 +89,30 @@ def evaluate(
     return fitted.kb, found
 
 
-def pooled(trials: Iterable[Trial], gaps: Gaps = "auto") -> Results:
-    """What each conclusion says of its rows, all together."""
-    return Results.pooled(
-        [
-            own.labels(rows.label_column).results(
-                rows.rows, rows.weights, gaps, groups=rows.splitter.groups
-            )
-            for own, rows in trials
-        ]
-    )
+def pooled(name: str, trials: Iterable[Trial], gaps: Gaps = "auto") -> Results:
+    """What each base says of this conclusion on its rows, all together."""
+    parts = []
+    for kb, rows in trials:
+        labels = Conclusion(kb, name).labels(rows.label_column)
+        parts.append(labels.results(rows.rows, rows.weights, gaps, groups=rows.splitter.groups))
+    return Results.pooled(parts)
 
 
 def decision(
     plan: Plan, saved: Conclusion, positive: object, trials: Sequence[Trial], gaps: Gaps = "auto"
-) -> Callable[[Conclusion], Conclusion]:
-    """What gives a conclusion the `decide` that was asked for, if any, judged on these trials."""
+) -> Callable[[KnowledgeBase], KnowledgeBase]:
+    """What gives a base the `decide` that was asked for, if any, judged on these trials."""
     if not plan.decides:
-        return lambda own: own
-    atom, threshold = saved.decided_atom(positive), plan.threshold or 0.5
+        return lambda kb: kb
+    name, atom, threshold = saved.name, saved.decided_atom(positive), plan.threshold or 0.5
+
+    def decided(kb: KnowledgeBase) -> KnowledgeBase:
+        return Conclusion(kb, name).deciding(atom, threshold)
+
     if plan.sensitivity:
-        found = pooled([(own.deciding(atom, threshold), rows) for own, rows in trials], gaps)
+        found = pooled(name, [(decided(kb), rows) for kb, rows in trials], gaps)
         threshold = threshold_for(*found.outcomes, found.weights, plan.sensitivity)
-    return lambda own: own.deciding(atom, threshold)
+    return decided
 
 
 def evaluate_network(examples: Examples, network: Network) -> Evaluation:
@@ -157,12 +152,12 @@ def with_class_weights(
 
 
 def _measuring(division: Division, kb: KnowledgeBase) -> Labelled:
-    rows = division.aside if len(division.aside) else division.training
-    return division.validation or division.given.take(_fewer(rows, kb))
+    return division.validation or _some_rows(division, division.measured, kb)
 
 
-def _fewer(rows: Indices, kb: KnowledgeBase) -> Indices:
-    return rows[:: max(-(-len(rows) * len(kb.inputs) * 4 // MOST_CELLS), 1)]
+def _some_rows(division: Division, rows: Indices, kb: KnowledgeBase) -> Labelled:
+    """These rows, or an even spread of them if their atoms would take too much memory."""
+    return division.given.take(rows[:: max(-(-len(rows) * len(kb.inputs) * 4 // MOST_CELLS), 1)])
 
 
 def _score(results: Results, fitted: Fitted, division: Division) -> Score:
@@ -179,10 +174,11 @@ def _never_given(
     fitted: Fitted, division: Division, given: ArrayLike, gaps: Gaps
 ) -> tuple[str, ...]:
     """The classes that are the answer neither on the rows measured nor on the training rows."""
-    values = fitted.task.output.values if fitted.task.numbers is None else ()
+    kb, output = fitted.kb, fitted.task.output
+    values = output.values if fitted.task.numbers is None else ()
     if len(never := np.setdiff1d(range(len(values)), given)):
-        rows = division.given.take(_fewer(division.training, fitted.kb)).rows
-        never = np.setdiff1d(never, fitted.conclusion.answers(rows, gaps=gaps)[1])
+        rows = _some_rows(division, division.training, kb).rows
+        never = np.setdiff1d(never, Conclusion(kb, output.name).answers(rows, gaps=gaps)[1])
     return tuple(values[index] for index in never)
 
 

@@ -94,9 +94,8 @@ class Examples:
     @cached_property
     def distinct(self) -> Sample:
         """Each distinct training row once, with the sample weight of all its copies."""
-        rows = Sample.of_states(
-            self.states, self.weights, self.labels, self.division.given.splitter
-        )
+        splitter = self.division.given.splitter
+        rows = Sample.of_states(self.states, self.weights, self.labels, splitter)
         return rows.take(self.training).merged()
 
     @cached_property
@@ -144,9 +143,8 @@ def prepare(
     names = [str(label) for label in whole.columns if weighing is None or label != weighing.name]
     own_cuts, asked_gaps = given_cuts(cuts, names), given_gaps(names, gaps)
     numeric = [*one_or_several(() if numbers is None else numbers), *own_cuts]
-    named, rest = _asked_kinds(
-        names, {"category": categories, "number": numeric, "ignored": ignore}
-    )
+    asked: dict[Kind, object] = {"category": categories, "number": numeric, "ignored": ignore}
+    named, rest = _asked_kinds(names, asked)
     kept = (given.weights > 0) & (whole.notna().sum(axis=1).to_numpy() > (weighing is not None))
     given = (given if kept.all() else given.take(np.flatnonzero(kept))).written_out()
     table = cast("pd.DataFrame", given.rows).reset_index(drop=True)
@@ -280,11 +278,7 @@ def _asked_kinds(
 
 def _in_theory(theory: KnowledgeBase, names: Iterable[str]) -> tuple[dict[str, Input], list[str]]:
     """The theory's input for each column that names one, and the columns that it derives."""
-    inputs = {
-        variable.name: variable
-        for variable in theory.variables.values()
-        if isinstance(variable, Input)
-    }
+    inputs = {name: v for name, v in theory.variables.items() if isinstance(v, Input)}
     known = Names([*theory.variables, *(rule.key for rule in theory.rules)])
     found = {name: key for name in names if (key := known.find(name)) is not None}
     declared = {name: inputs[key] for name, key in found.items() if key in inputs}
@@ -303,9 +297,8 @@ def _check(
     encodings: Sequence[ColumnEncoding],
     gaps: Mapping[str, str],
 ) -> None:
-    KnowledgeBase(
-        [*encoder.variables, *(task.bare.statements if task else ())]
-    )  # refuses atoms that clash
+    output = task.bare.statements if task else ()
+    KnowledgeBase([*encoder.variables, *output])  # refuses atoms that clash
     if len(encoder.keys) > MAX_ATOMS:
         raise LimitError(_TOO_MANY_ATOMS)
     for own in encodings:

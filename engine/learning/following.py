@@ -1,10 +1,8 @@
 """Measuring rules against the model that they follow, on rows that the fit never saw."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,35 +12,18 @@ from mofn.engine.data.labelled import Labelled
 from mofn.engine.data.rows import Rows
 from mofn.engine.extraction.classifier import Questions
 from mofn.engine.extraction.options import FitOptions
-from mofn.engine.extraction.summary import Evaluation, Fidelity, FitReport, directions
+from mofn.engine.extraction.summary import Evaluation, Extracted, directions
 from mofn.engine.learning.division import Plan
 from mofn.engine.learning.evaluation import decision, pooled
 from mofn.engine.measures.answers import Conclusion
-from mofn.engine.measures.fidelity import Agreement, Answers, agreement_with, model_answers
+from mofn.engine.measures.fidelity import Answers, agreement_with, measured_fidelity, model_answers
 from mofn.engine.models.model import Model
 from mofn.engine.numeric import Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.variables import Output
 
 _ASIDE, _FEWEST_ASIDE, _MOST_ASIDE = 0.15, 10, 2000
-
-Extracted = tuple[KnowledgeBase, FitReport]
-
-
-class _Trial(NamedTuple):
-    """A base, and some of the rows that a model was given, with the model's answers to them."""
-
-    kb: KnowledgeBase
-    rows: Labelled
-    answers: Answers
-
-    @classmethod
-    def of(cls, kb: KnowledgeBase, model: Model, given: Labelled, which: Indices) -> _Trial:
-        """Rows without labels take the model's classes for theirs."""
-        rows = replace(given, rows=model.rows).take(which)
-        if rows.labels is None and model.classes and not model.multilabel:
-            rows = replace(rows, labels=pd.DataFrame(np.array(model.classes)[model.answers[which]]))
-        return cls(kb, rows, {name: x[which] for name, x in model_answers(kb, model).items()})
+_MOVED = "The model keeps its own threshold, so a decision that the new one moves lowers fidelity."
 
 
 def follow(
@@ -84,35 +65,47 @@ def follow(
         return distil(replace(questions, weights=own, encode=encode), options)
 
     kb, report = fit(division.training)
-    report = replace(
-        report, cautions=plan.cautions, remarks=report.remarks + directions(kb, options)
-    )
+    remarks = report.remarks + directions(kb, options)
     if not (division.has_unseen or plan.decides):
-        return kb, report
-    rows = division.aside if len(division.aside) else division.training
+        return kb, replace(report, remarks=remarks)
+    bases = [fit(seen)[0] for seen, _ in division.folds] or [kb]
     if other := division.validation:
         theirs = replace(model_on(other.rows), classes=model.classes, output=model.output)
-        trials = [_Trial.of(kb, theirs, other, np.flatnonzero(other.weights))]
+        if model.is_regressor or model.outputs.form == theirs.outputs.form == "answers":
+            theirs = replace(theirs, outputs=model.outputs)  # these rows may show fewer answers
+        parts = [_answered(kb, theirs, other, np.flatnonzero(other.weights))]
     else:
-        pairs = [(fit(seen)[0], unseen) for seen, unseen in division.folds] or [(kb, rows)]
-        trials = [_Trial.of(own, model, division.given, unseen) for own, unseen in pairs]
+        unseen = [rows for _, rows in division.folds] or [division.measured]
+        parts = [_answered(kb, model, division.given, rows) for rows in unseen]
+    tables = [rows for rows, _ in parts]
     if plan.decides:
-        saved = Conclusion.like(kb, None)
-        tried = [(Conclusion(trial.kb, saved.name), trial.rows) for trial in trials]
-        decided = decision(plan, saved, positive, tried)
-        kb, tried = decided(saved).kb, [(decided(own), unseen) for own, unseen in tried]
-        trials = [t._replace(kb=own.kb) for t, (own, _) in zip(trials, tried, strict=True)]
+        saved, remarks = Conclusion.like(kb, None), (*remarks, _MOVED)
+        decided = decision(plan, saved, positive, list(zip(bases, tables, strict=True)))
+        kb, bases = decided(kb), list(map(decided, bases))
         if given.labels is not None:
-            score = replace(pooled(tried).score(kb.literal_count), measured_on=division.measured_on)
-            found = Evaluation({"rules": score}, division.has_unseen, bool(np.ptp(weights)))
+            score = pooled(saved.name, zip(bases, tables, strict=True)).score(kb.literal_count)
+            scores = {"rules": replace(score, measured_on=division.measured_on)}
+            found = Evaluation(scores, division.has_unseen, bool(np.ptp(weights)))
             report = replace(report, evaluation=found)
-    parts = [
-        (*agreement_with(t.kb, t.rows.rows, t.answers), t.rows.weights, t.rows.splitter.groups)
-        for t in trials
-    ]
-    *agreement, own, groups = (
-        cast("Any", None if x[0] is None else np.concatenate(x)) for x in zip(*parts, strict=True)
+    agreement = pd.concat(
+        agreement_with(own, rows.rows, said) for own, (rows, said) in zip(bases, parts, strict=True)
     )
-    which = "rows that the fit never saw" if len(division.aside) else division.measured_on
-    fidelity = Fidelity.of(Agreement(*agreement), own, groups, which)
-    return kb, replace(report, fidelity=fidelity, remarks=report.remarks + division.remarks)
+    groups = [rows.splitter.groups for rows in tables if rows.splitter.groups is not None]
+    fidelity = measured_fidelity(
+        agreement,
+        np.concatenate([rows.weights for rows in tables]),
+        np.concatenate(groups) if groups else None,
+        "rows that the fit never saw" if len(division.aside) else division.measured_on,
+    )
+    remarks += division.remarks
+    return kb, replace(report, fidelity=fidelity, cautions=plan.cautions, remarks=remarks)
+
+
+def _answered(
+    kb: KnowledgeBase, model: Model, given: Labelled, which: Indices
+) -> tuple[Labelled, Answers]:
+    """Some of a model's rows, and its answers to them. Those serve as labels if there are none."""
+    rows = replace(given, rows=model.rows).take(which)
+    if rows.labels is None and model.classes and not model.multilabel:
+        rows = replace(rows, labels=pd.DataFrame(np.array(model.classes)[model.answers[which]]))
+    return rows, {name: own[which] for name, own in model_answers(kb, model).items()}

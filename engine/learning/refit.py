@@ -1,8 +1,7 @@
 """Renewing a base's numbers and figures from rows, with its rules' members as they are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,8 @@ from mofn.kb.profile import Profile
 from mofn.kb.statements import Comment, Rule, Statement
 from mofn.kb.variables import Input
 
+_SAME_MEMBERS = "If the rules' members were chosen on these same rows, the figures are optimistic."
+
 
 def refit_base(
     kb: KnowledgeBase,
@@ -40,6 +41,7 @@ def refit_base(
     *,
     sample_weight: Weights | None,
     class_weight: ClassWeight | None,
+    positive: object,
     gaps: Gaps,
     groups: Column | None,
     time: Column | None,
@@ -49,6 +51,9 @@ def refit_base(
 ) -> KnowledgeBase:
     """The base with new numbers, under its figures. Unasked, no rows are set aside for those."""
     FitOptions(profiles=profiles, seed=seed)  # checks them
+    planned = Plan(usual=0 if time is None else HOLDOUT, **plan)
+    if positive is not None and not planned.decides:
+        raise MofnError("positive says what a threshold or a sensitivity is for; give one of them.")
     given, labels = labelled_for(kb, rows, target, sample_weight, groups=groups, time=time)
     if labels is None and (kb.output_variables or any(x is not None for x in plan.values())):
         names = listed(output_names(kb))
@@ -66,17 +71,15 @@ def refit_base(
         states = encoder.read_table(table, gaps)
     if labels is None:
         sample = Sample.of_states(states, given.weights, np.zeros(len(states), np.intp))
-        rng, sample = np.random.default_rng(seed), sample.reweighted(given.weights)
-        inputs = input_statements(
-            kb.rules, encoder.with_priors(sample.states, sample.weights), sample, profiles, rng
-        )
+        sample = sample.reweighted(given.weights)
+        encoder = encoder.with_priors(sample.states, sample.weights)
+        inputs = input_statements(kb.rules, encoder, sample, profiles, np.random.default_rng(seed))
         renewed = KnowledgeBase(_renewed(kb, {}, inputs))
         return FitReport("Priors and profiles refitted").above(renewed)
     labels = labels.conclusion.labels(given.label_column)
     conclusion, codes = labels.conclusion, np.where(given.weights > 0, labels.codes, -1)
     task = Task(conclusion.output, codes, None if labels.are_values else labels.numbers)
-    seen = input_columns(kb, given.rows)
-    division = Plan(usual=0 if time is None else HOLDOUT, **plan).divide(given, codes, seen, seed)
+    division = planned.divide(given, codes, input_columns(kb, given.rows), seed)
 
     def fit(training: Indices) -> Fitted:
         rng = np.random.default_rng(seed)
@@ -90,10 +93,10 @@ def refit_base(
         renewed = with_training_support(renewed, own, rows, conclusion.keys)
         return Fitted(with_class_weights(renewed, conclusion.name, class_weight), task)
 
-    renewed, evaluation = evaluate(fit(division.training), division, fit, gaps=gaps)
-    return FitReport("Refitted", evaluation=evaluation, cautions=division.plan.cautions).above(
-        renewed
-    )
+    renewed, evaluation = evaluate(fit(division.training), division, fit, positive, gaps)
+    remarks = (_SAME_MEMBERS,) if division.folds or len(division.aside) else ()
+    report = FitReport("Refitted", evaluation=evaluation, cautions=planned.cautions)
+    return replace(report, remarks=remarks).above(renewed)
 
 
 def _refitted(
@@ -105,9 +108,8 @@ def _refitted(
     own = KnowledgeBase([*needed.output_variables, *needed.rules, *encoder.variables])
     if conclusion.output.ordered:
         [rule] = kb[name]
-        members = chances_of(
-            own, rule.normal.members, as_evidence(own, encoder, sample), hard=False
-        )
+        rows = as_evidence(own, encoder, sample)
+        members = chances_of(own, rule.normal.members, rows, hard=False)
         known = rule.normal.weights @ members, sample.labels, sample.weights
         _, new = graded_rule(conclusion.output, False, *known, rule.normal)
         return {rule: rule.replace(confidence=new.confidence, steps=new.steps)}

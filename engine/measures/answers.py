@@ -102,13 +102,13 @@ class Conclusion:
             "values. If they are ordered, name the lowest that is to be found as positive."
         )
 
-    def deciding(self, atom: str, threshold: float) -> Conclusion:
-        """In a base with this decision after its rules, in place of any other about the same."""
+    def deciding(self, atom: str, threshold: float) -> KnowledgeBase:
+        """The base with this decision after its rules, in place of any other about the same."""
         same = (atom, *self.keys)
         kept = [s for s in self.kb.statements if not (isinstance(s, Decide) and s.key in same)]
         end = max((i + 1 for i, s in enumerate(kept) if isinstance(s, Rule)), default=len(kept))
         kept.insert(end, Decide(atom, threshold))
-        return Conclusion(KnowledgeBase(kept), self.name)
+        return KnowledgeBase(kept)
 
     def answers(
         self, rows: Rows, *, hard: bool = False, gaps: Gaps = "auto"

@@ -1,9 +1,7 @@
 """What a new version of a base changes on some rows."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ from mofn.engine.data.names import output_names
 from mofn.engine.data.rows import Rows
 from mofn.engine.measures.answers import Conclusion, labelled_for
 from mofn.engine.measures.intervals import Sampling
-from mofn.engine.measures.quality import losses
+from mofn.engine.measures.quality import Results, losses
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError
 
@@ -21,12 +19,13 @@ _MOST_MOVES = 10
 
 
 class Change(NamedTuple):
-    """How the decisions differ and, if the rows have classes as labels, how the log-loss does.
+    """How the decisions differ and, if the rows have labels, which base is the better.
 
     Attributes:
         changed: the share of the rows on which some decision differs.
         moves: on how many rows each old decision became each new one, the commonest first.
         log_loss_change, interval: the second's less the first's, and its paired 95% interval.
+        verdicts: what the labels say of the change, in words.
     """
 
     rows: int
@@ -34,21 +33,14 @@ class Change(NamedTuple):
     moves: dict[tuple[str, str], int]
     log_loss_change: float | None = None
     interval: tuple[float, float] | None = None
+    verdicts: Sequence[str] = ()
 
     def lines(self) -> Iterator[str]:
         count = round(self.changed * self.rows)
         yield f"The decision changes on {count:,} of {self.rows:,} rows ({self.changed:.1%})."
         for (old, new), rows in list(self.moves.items())[:_MOST_MOVES]:
             yield f"  {old} to {new}: {rows:,}"
-        if self.interval:
-            low, high = self.interval
-            verdict = (
-                "better" if high < 0 else "worse" if low > 0 else "not clearly better or worse"
-            )
-            yield (
-                f"The second is {verdict}: the log-loss changes by {self.log_loss_change:+.4f} "
-                f"(95% interval {low:+.4f} to {high:+.4f})."
-            )
+        yield from self.verdicts
 
 
 def changes(
@@ -77,8 +69,30 @@ def changes(
     if labels is None:
         return found
     both = [own.labels(given.label_column) for own in pairs[0]]
-    if not all(own.are_values for own in both):
-        return found
-    before, after = (losses(x, own.codes) for own, (x, _) in zip(both, answers, strict=True))
-    change, low, high = Sampling(given.weights[labels.known]).mean((after - before)[labels.known])
-    return found._replace(log_loss_change=change, interval=(low, high) if high < np.inf else None)
+    results = (own.beside(*x, given.weights) for own, x in zip(both, answers, strict=True))
+    return _judged(found, *results)
+
+
+def _judged(found: Change, old: Results, new: Results) -> Change:
+    """By the log-loss and the decisions that are right or, for a measurement, by the error."""
+    sampling, verdicts = Sampling(old.weights), []
+    if old.chances is None or new.chances is None:
+        subject, measure, change = "numbers", "mean absolute error", new.errors - old.errors
+    else:
+        subject, measure = "probabilities", "log-loss"
+        change = losses(new.chances, new.labels) - losses(old.chances, old.labels)
+        was, is_now = (own.answers == own.labels for own in (old, new))
+        if found.moves:
+            gained, lost = (is_now & ~was).sum(), (was & ~is_now).sum()
+            verdicts.append(f"Of those, {gained:,} become right and {lost:,} become wrong.")
+    value, low, high = sampling.mean(change)
+    if measure == "log-loss":
+        interval = (low, high) if high < np.inf else None
+        found = found._replace(log_loss_change=value, interval=interval)
+    if high < np.inf:
+        verdict = "better" if high < 0 else "worse" if low > 0 else "not clearly better or worse"
+        verdicts.append(
+            f"The second's {subject} are {verdict}: the {measure} changes by {value:+.3g} "
+            f"(95% interval {low:+.3g} to {high:+.3g})."
+        )
+    return found._replace(verdicts=verdicts)

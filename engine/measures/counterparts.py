@@ -1,7 +1,5 @@
 """Finding the unit that a rule stands for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

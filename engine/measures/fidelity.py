@@ -1,14 +1,12 @@
 """A base beside the model that it stands for: matching their names, and comparing their answers."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from mofn.engine.data.cells import spelled
@@ -17,54 +15,49 @@ from mofn.engine.data.names import names_of, output_names
 from mofn.engine.data.rows import Gaps, Rows, as_table
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.firings import as_rows
-from mofn.engine.measures.intervals import Estimates, Sampling
+from mofn.engine.measures.intervals import Estimates, Sampling, with_estimates
 from mofn.engine.models.model import Model, as_model
-from mofn.engine.models.sources import Source
+from mofn.engine.models.sources import open_source
 from mofn.engine.networks.network import Network
-from mofn.engine.numeric import Flags, Floats
+from mofn.engine.numeric import Floats, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, quoted
+from mofn.kb.score import Score
 from mofn.kb.variables import Number, column_atoms
 
 Answers = dict[str, NDArray[Any]]  # by conclusion, the index of each row's value, or its number
 
 
-def model_like(
-    kb: KnowledgeBase,
-    source: Source,
-    rows: Rows,
-    preprocess: object,
-    classes: Iterable[object] | None,
-    scale: float | None,
-) -> Model:
-    """The model, with whatever it leaves unnamed or open as the base has it."""
+def model_like(kb: KnowledgeBase, network: object, rows: Rows, **how: Any) -> tuple[Model, Rows]:
+    """A model, with whatever it leaves unnamed or open as the base has it, and the base's rows.
+
+    Args:
+        how: `preprocess`, `classes` and `scale`, for `as_model`.
+    """
+    source, ordered = open_source(network), rows
     is_number = not source.classes and any(own.numbers for own in kb.output_variables)
 
     def given(rows: Rows) -> Model:
-        how: dict[str, Any] = {"preprocess": preprocess, "classes": classes, "scale": scale}
         return _like(kb, as_model(source, rows, is_number=is_number or None, **how))
 
-    def agreement(rows: Rows) -> float:
+    def closeness(rows: Rows) -> float:
         try:
-            answers = model_answers(kb, given(rows))
-            if not answers:
+            if not (answers := model_answers(kb, given(rows))):
                 return 0
             found = agreement_with(kb, rows, answers)
-            return float(
-                np.mean(
-                    found.graded if found.numbers is None else -abs(found.graded - found.numbers)
-                )
-            )
         except MofnError:
             return -math.inf
+        each = found["graded"] if "graded" in found else -abs(found["mean"] - found["number"])
+        return float(each.mean())
 
-    if source.network and source.run is None and preprocess is None:
+    if source.network and source.run is None and how["preprocess"] is None:
         source = replace(source, network=_named_like(kb, source.network))
     elif source.columns is None and (order := _order_of_inputs(kb, rows)) != sorted(order):
         # A model that knows no names goes by position. A fitted base has its inputs in that order,
         # but one that was written by hand need not, so the answers decide.
-        rows = max(select(rows, order), rows, key=agreement)
-    return given(rows)
+        ordered = max(select(rows, order), rows, key=closeness)
+    model = given(ordered)
+    return model, _rows_like(kb, model, rows, scaled=how["scale"] is not None)
 
 
 def _like(kb: KnowledgeBase, model: Model) -> Model:
@@ -81,7 +74,7 @@ def _like(kb: KnowledgeBase, model: Model) -> Model:
     return model
 
 
-def rows_like(kb: KnowledgeBase, model: Model, rows: Rows, *, scaled: bool) -> Rows:
+def _rows_like(kb: KnowledgeBase, model: Model, rows: Rows, *, scaled: bool) -> Rows:
     """The rows for the base: as given if they have names, or else as the model has them."""
     is_named = as_table(rows) is not None and not scaled
     if model.is_weights_alone:
@@ -103,50 +96,50 @@ def model_answers(kb: KnowledgeBase, model: Model) -> Answers:
     if model.multilabel:
         by_label = zip(model.classes, model.answers.T.astype(np.intp), strict=True)
         return {label: codes for label, codes in by_label if label in heads}
-    conclusion = Conclusion.like(kb, model.output)
+    ours = Conclusion.like(kb, model.output)
     if not model.is_regressor:
-        return {
-            conclusion.name: conclusion.coded(model.classes, "network's classes")[model.answers]
-        }
-    if conclusion.output.numbers is None:
-        raise MofnError(f"The model gives numbers, but {quoted(conclusion.name)} has classes.")
-    return {conclusion.name: model(model.own)[:, 0].astype(np.float64)}
-
-
-class Agreement(NamedTuple):
-    """Row by row, the share of a model's answers that the rules give too, graded and read hard.
-
-    For a regressor they are the rules' numbers instead, and `numbers` has the model's.
-    """
-
-    graded: Floats
-    hard: Floats | None
-    numbers: Floats | None = None
-
-    def take(self, rows: Flags) -> Agreement:
-        others = (x if x is None else x[rows] for x in (self.hard, self.numbers))
-        return Agreement(self.graded[rows], *others)
-
-    def estimates(self, sampling: Sampling) -> Estimates:
-        if self.numbers is not None:
-            return {"fidelity": sampling.r2(self.graded, self.numbers)}
-        hard = None if self.hard is None else sampling.share(self.hard)
-        return {"fidelity": sampling.share(self.graded), "hard_fidelity": hard}
+        return {ours.name: ours.coded(model.classes, "network's classes")[model.answers]}
+    if ours.output.numbers is None:
+        raise MofnError(f"The model gives numbers, but {quoted(ours.name)} has classes.")
+    return {ours.name: model(model.own)[:, 0].astype(np.float64)}
 
 
 def agreement_with(
     kb: KnowledgeBase, rows: Rows, answers: Answers, gaps: Gaps = "auto"
-) -> Agreement:
-    """The rules beside a model's answers to these conclusions."""
+) -> pd.DataFrame:
+    """Row by row, the share of a model's answers that the rules give too, `graded` and `hard`.
+
+    For a regressor, the columns are the rules' `mean` and the model's `number` instead.
+    """
     pairs = [(Conclusion(kb, name), theirs) for name, theirs in answers.items()]
-    if (theirs := pairs[0][1]).dtype.kind == "f":
-        means = pairs[0][0].answers(rows, gaps=gaps)[0] @ np.array(pairs[0][0].output.numbers)
-        return Agreement(means, None, theirs)
-    graded, hard = (
-        np.mean([ours.answers(rows, hard=h, gaps=gaps)[1] == x for ours, x in pairs], axis=0)
-        for h in (False, True)
-    )
-    return Agreement(graded, hard)
+    ours, theirs = pairs[0]
+    if theirs.dtype.kind == "f":
+        means = ours.answers(rows, gaps=gaps)[0] @ np.array(ours.output.numbers)
+        return pd.DataFrame({"mean": means, "number": theirs})
+
+    def same(hard: bool) -> Any:
+        return np.mean([own.answers(rows, hard=hard, gaps=gaps)[1] == x for own, x in pairs], 0)
+
+    return pd.DataFrame({"graded": same(False), "hard": same(True)})
+
+
+def measured_fidelity(
+    agreement: pd.DataFrame, weights: Floats, groups: Indices | None, which: str | None = None
+) -> Score:
+    """The fidelity on the rows that `which` describes; to a regressor, an R²."""
+    sampling, (first, second) = Sampling(weights, groups), agreement.to_numpy().T
+    found: Estimates
+    if "number" in agreement:
+        found = {"fidelity": sampling.r2(first, second)}
+    else:
+        found = {"fidelity": sampling.share(first), "hard_fidelity": sampling.share(second)}
+    return with_estimates(Score(len(weights), 0, 0, measured_on=which), found)
+
+
+def with_fidelity(score: Score, other: Score) -> Score:
+    """A score with the fidelity of another."""
+    score = replace(score, intervals=score.intervals | other.intervals)
+    return replace(score, fidelity=other.fidelity, hard_fidelity=other.hard_fidelity)
 
 
 def _order_of_inputs(kb: KnowledgeBase, rows: Rows) -> list[int]:

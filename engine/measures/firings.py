@@ -1,10 +1,6 @@
 """Whether rules, read hard, fire on the rows on which their units do."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -21,37 +17,18 @@ from mofn.kb.base import KnowledgeBase
 
 CHUNK = 10_000
 
-
-@dataclass(frozen=True)
-class Firings:
-    """How often both a unit and its rule fired, only the one, only the other, and neither.
-
-    Most units are mostly off, so `agreement` alone flatters. A share of nothing is NaN.
-    """
-
-    both: int = 0
-    only_unit: int = 0
-    only_rule: int = 0
-    neither: int = 0
-
-    @property
-    def agreement(self) -> float:
-        return _share(self.both + self.neither, self.only_unit + self.only_rule)
-
-    @property
-    def missed(self) -> float:
-        """The share of the unit's firings on which the rule is silent."""
-        return _share(self.only_unit, self.both)
-
-    @property
-    def false(self) -> float:
-        """The share of the rule's firings on which the unit is silent."""
-        return _share(self.only_rule, self.both)
+# On how many rows both a unit and its rule fire, the unit does and the rule does; and of how many.
+Firings = NDArray[np.int64]
 
 
-def pooled(firings: Iterable[Firings]) -> Firings:
-    """The firings of several units, counted together."""
-    return Firings(*map(sum, zip(*map(astuple, firings), strict=True)))
+def firing_rates(firings: Firings) -> dict[str, float]:
+    """Most units are mostly off, so agreement alone flatters. A share of nothing is NaN."""
+    both, unit, rule, rows = firings.tolist()
+    return {
+        "agreement": (rows - unit - rule + 2 * both) / rows,
+        "missed_firings": (unit - both) / (unit or math.nan),
+        "false_firings": (rule - both) / (rule or math.nan),
+    }
 
 
 def as_rows(kb: KnowledgeBase, network: Network, inputs: Floats) -> Rows:
@@ -77,10 +54,7 @@ def unit_firings(kb: KnowledgeBase, network: Network, inputs: Floats) -> dict[st
         found = infer_rows(kb, given, Options("layered", True), Undeclared(), atoms=heads)
         rules = found.to_numpy() > 0.5
         counts += [np.count_nonzero(fired, axis=0) for fired in (units & rules, units, rules)]
-    return {
-        head: Firings(both, unit - both, rule - both, len(inputs) - unit - rule + both)
-        for head, (both, unit, rule) in zip(heads, counts.T.tolist(), strict=True)
-    }
+    return {head: np.append(own, len(inputs)) for head, own in zip(heads, counts.T, strict=True)}
 
 
 def _firing(network: Network, inputs: Floats) -> NDArray[np.bool_]:
@@ -89,7 +63,3 @@ def _firing(network: Network, inputs: Floats) -> NDArray[np.bool_]:
     if network.is_classifier:
         fired[-1] = layers[-1].argmax(axis=1)[:, None] == np.arange(layers[-1].shape[1])
     return np.hstack(fired)
-
-
-def _share(part: int, rest: int) -> float:
-    return part / (part + rest) if part + rest else math.nan

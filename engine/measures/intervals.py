@@ -4,8 +4,6 @@ That is the infinitesimal jackknife: what resampling the rows or the groups woul
 and with no seed. A row's influence is its share of the weight times the figure's derivative by it.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -72,14 +70,12 @@ class Sampling:
         return Estimate(value, value - margin, value + margin)
 
     def margin(self, influence: Floats) -> float:
-        """Half a t interval. If a few rows carry the variance, it has few degrees of freedom."""
+        """Half a t interval. It is wider (Satterthwaite) if few rows carry the variance."""
         squares = self._by_unit(influence) ** 2
         count, variance = len(squares), float(squares.sum())
         if count < 2 or not variance:
             return math.inf if count < 2 else 0.0
-        freedom = min(
-            2 / max(count * np.var(squares / variance), 1e-12), count - 1
-        )  # Satterthwaite
+        freedom = min(2 / max(count * np.var(squares / variance), 1e-12), count - 1)
         return _t(freedom) * math.sqrt(variance * count / (count - 1))
 
     def spread(self, influence: Floats) -> float:
@@ -100,9 +96,8 @@ def wilson(share: float, count: float, z: float = 1.959964) -> Estimate:
         return Estimate(share, 0, 1)
     room = z * z / count
     middle, half = share + room / 2, math.sqrt(room * share * (1 - share) + room**2 / 4)
-    return Estimate(
-        share, max((middle - half) / (1 + room), 0), min((middle + half) / (1 + room), 1)
-    )
+    low, high = (middle - half) / (1 + room), (middle + half) / (1 + room)
+    return Estimate(share, max(low, 0), min(high, 1))
 
 
 def with_estimates(score: Score, estimates: Estimates) -> Score:

@@ -1,7 +1,5 @@
 """The paper's proposed confidence: the worst input that a unit can get on each side of its rule."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,15 +1,12 @@
 """The paper's probability of a rule: P(unit on, body holds) + P(unit off, body fails)."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.declarations import outside_unit_range
 from mofn.engine.data.gaps import impute_mean
@@ -20,7 +17,7 @@ from mofn.engine.networks.inputs import named_by, network_inputs
 from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, sigmoid
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import check_whole, quoted
 from mofn.kb.statements import Rule
@@ -132,6 +129,8 @@ def _by_counting(pair: Counterpart) -> RuleProbability | None:
 
     Atoms with the same weight and count are interchangeable, so each kind adds one binomial.
     """
+    from scipy.stats import binom  # slow to import, and few commands get here
+
     if pair.linear is None or pair.has_rivals:
         return None
     counts, cut = pair.linear
@@ -146,7 +145,7 @@ def _by_counting(pair: Counterpart) -> RuleProbability | None:
         if merging and (len(states) > MOST_MERGED_STATES or len(states) * size > MOST_STATES):
             return None
         states = np.add.outer(states, step * np.arange(size + 1)).ravel()
-        chances = np.outer(chances, _binomial(size)).ravel()
+        chances = np.outer(chances, binom.pmf(range(size + 1), size, 0.5)).ravel()
         if merging:
             states, which = np.unique(states.round(11), return_inverse=True)
             chances = np.bincount(which, chances).astype(np.float64)
@@ -154,24 +153,15 @@ def _by_counting(pair: Counterpart) -> RuleProbability | None:
     return RuleProbability(min(value, 1.0), 0.0, "exact")
 
 
-def _binomial(size: int) -> list[float]:
-    """The chances of 0, 1, ... heads in `size` tosses, right to the last digit in the tails."""
-    ways, total = (
-        accumulate(range(size), lambda n, k: n * (size - k) // (k + 1), initial=1),
-        2**size,
-    )
-    return [way / total for way in ways]
-
-
 def _averages(
     pairs: Sequence[Counterpart], chunks: Iterable[Floats], *, exact: bool
 ) -> Iterator[RuleProbability]:
     """Each rule's mean chance of being true, over rows of the layer's sources."""
     sums, squares, count = np.zeros(len(pairs)), np.zeros(len(pairs)), 0
-    units, bodies = pairs[0].units, _Bodies(pairs)
+    units, hold = pairs[0].units, _bodies(pairs)
     for sources in chunks:
         z = np.asfortranarray(sources @ units.weights + units.bias)
-        for index, (pair, holds) in enumerate(zip(pairs, bodies.hold(sources), strict=True)):
+        for index, (pair, holds) in enumerate(zip(pairs, hold(sources), strict=True)):
             chances = pair.chance(pair.input_given(z), holds)
             sums[index] += chances.sum()
             squares[index] += chances @ chances
@@ -182,21 +172,20 @@ def _averages(
         yield RuleProbability(mean, 0.0 if exact else stderr, "exact" if exact else "sample")
 
 
-class _Bodies:
-    """The bodies of some rules as a base of their own, over the atoms that they read."""
+def _bodies(pairs: Sequence[Counterpart]) -> Callable[[Floats], Flags]:
+    """A function from rows of the layer's sources to whether each body (first axis) holds."""
+    places = {atom: place for pair in pairs for atom, place in pair.places.items()}
+    cuts = {atom: cut for pair in pairs for atom, cut in pair.cuts.items()}
+    spare = "#" * max(map(len, places), default=0)  # longer than any atom, so none has it
+    rules = [Rule(f"{spare}{i}", pair.rule.formula) for i, pair in enumerate(pairs)]
+    kb = KnowledgeBase([*map(YesNo, places), *rules])
 
-    def __init__(self, pairs: Sequence[Counterpart]) -> None:
-        places = {atom: place for pair in pairs for atom, place in pair.places.items()}
-        cuts = {atom: cut for pair in pairs for atom, cut in pair.cuts.items()}
-        self._places, self._cuts = list(places.values()), [cuts.get(atom, 0.5) for atom in places]
-        spare = "#" * max(map(len, places), default=0)  # longer than any atom, so none has it
-        rules = [Rule(f"{spare}{i}", pair.rule.formula) for i, pair in enumerate(pairs)]
-        self._kb = KnowledgeBase([*map(YesNo, places), *rules])
+    def hold(sources: Floats) -> Flags:
+        least = np.array([cuts.get(atom, 0.5) for atom in places], sources.dtype)
+        atoms = sources.take(list(places.values()), axis=1) >= least
+        return np.ascontiguousarray(infer_table(kb, atoms).to_numpy().T > 0.5)
 
-    def hold(self, sources: Floats) -> NDArray[np.bool_]:
-        """Whether each body (first axis) holds on each row."""
-        atoms = sources.take(self._places, axis=1) >= np.array(self._cuts, sources.dtype)
-        return np.ascontiguousarray(infer_table(self._kb, atoms).to_numpy().T > 0.5)
+    return hold
 
 
 def _sizes(total: int, width: int) -> Iterator[int]:

@@ -77,7 +77,10 @@ class Results:
         """The figures. The baseline answers with `frequencies`; by default with these rows' own."""
         labels, classes, weights = self.labels, self.output.values, self.weights
         score = Score(len(labels), len(labels), literals, positive=self.positive)
-        found = self._errors(sampling := Sampling(weights, self.groups))
+        sampling = Sampling(weights, self.groups)
+        found: Estimates = {"mae": sampling.size(self.errors) if self.output.ordered else None}
+        if self.numbers is not None:
+            found["r2"] = sampling.r2(self.numbers[:, 1], self.numbers[:, 0])
         if self.chances is None:
             return with_estimates(score, found)
         if frequencies is None:
@@ -97,15 +100,13 @@ class Results:
                 score = replace(score, thresholds=threshold_table(stated, happened, weights))
         return with_estimates(score, found)
 
-    def _errors(self, sampling: Sampling) -> Estimates:
+    @property
+    def errors(self) -> Floats:
+        """How far off each answer of an ordered output is; in steps, unless it is a number."""
         if self.numbers is not None:
-            truths, means, medians = self.numbers.T
-            return {"r2": sampling.r2(means, truths), "mae": sampling.size(abs(truths - medians))}
-        if not self.output.ordered:
-            return {}
-        worst = len(self.output.values) - 1.0
-        known = (self.labels >= 0) & (self.answers >= 0)
-        return {"mae": sampling.size(np.where(known, abs(self.labels - self.answers), worst))}
+            return np.asarray(abs(self.numbers[:, 0] - self.numbers[:, 2]))
+        known, worst = (self.labels >= 0) & (self.answers >= 0), len(self.output.values) - 1.0
+        return np.where(known, abs(self.labels - self.answers), worst)
 
 
 def losses(chances: Floats, labels: Indices) -> Floats:
@@ -189,12 +190,8 @@ def _calibration_slope(chances: Floats, is_label: Flags, sampling: Sampling) -> 
         centred = logs - (fitted * logs).sum(axis=1, keepdims=True)
         errors, mass = (is_label - fitted) * shares, fitted * shares
         shared = (mass * centred).sum(axis=0)
-        hessian = np.block(
-            [
-                [(mass * centred**2).sum(), shared],
-                [shared[:, None], np.diag(mass.sum(axis=0)) - mass.T @ fitted],
-            ]
-        )
+        among = np.diag(mass.sum(axis=0)) - mass.T @ fitted
+        hessian = np.block([[(mass * centred**2).sum(), shared], [shared[:, None], among]])
         inverse = np.linalg.inv(hessian + 1e-12 * np.eye(len(hessian)))
         gradients = np.column_stack([(errors * logs).sum(axis=1), errors])
         step = inverse @ gradients.sum(axis=0)

@@ -1,7 +1,5 @@
 """How often each rule's body holds, and how often its class is then the right one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,10 +56,8 @@ def chances_of(kb: KnowledgeBase, formulas: Sequence[Formula], rows: Rows, *, ha
     """The probability of each formula (first axis) on each row, by the rules alone."""
     taken = "_" * max(map(len, [*kb.atoms, *kb.variables]))
     probes = [Rule(f"{taken}{place}", formula) for place, formula in enumerate(formulas)]
-    probed, keys = (
-        KnowledgeBase([*kb.variables.values(), *kb.rules, *probes]),
-        [p.key for p in probes],
-    )
+    probed = KnowledgeBase([*kb.variables.values(), *kb.rules, *probes])
+    keys = [probe.key for probe in probes]
     return infer_rows(probed, rows, Options("layered", hard), Undeclared(), atoms=keys).to_numpy().T
 
 

@@ -1,7 +1,5 @@
 """Choosing the probability from which to decide."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Real
 from typing import cast
@@ -51,15 +49,6 @@ def just_below(levels: Floats, place: int) -> float:
     lower = levels[place + 1] if place + 1 < len(levels) else 0.0
     level, room = levels[place], (levels[place] - lower) / 2
     return roundest(level - min(room, 0.02 * level), level - min(room / 2, 1e-6 * level))
-
-
-def check_decision(threshold: float | None, sensitivity: float | None) -> None:
-    if threshold is not None and sensitivity is not None:
-        raise MofnError("A sensitivity chooses the threshold, so give only one of them.")
-    if threshold is not None:
-        check_share(threshold, "threshold")
-    if sensitivity is not None:
-        check_share(sensitivity, "sensitivity", up_to_one=True)
 
 
 def threshold_for(stated: Floats, happened: Flags, weights: Floats, sensitivity: float) -> float:

@@ -152,7 +152,9 @@ def figures_in(score: Score) -> list[Figure]:
     """The figures that matter to someone who is to rely on the rules."""
 
     def text(name: str, number: float | None) -> str:
-        return "" if number is None else f"{number:.1%}" if name in _SHARES else figure_text(number)
+        if number is None:
+            return ""
+        return f"{number:.1%}" if name in _SHARES else figure_text(number, name)
 
     def figure(name: str) -> Figure:
         interval = " to ".join(text(name, end) for end in score.intervals.get(name, ()))

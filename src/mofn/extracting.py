@@ -1,7 +1,5 @@
 """`extract`: from any model and its rows to a base."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.columns import Cells
-from mofn.engine.data.controls import ClassWeight, Cuts, given_cuts, given_gaps
+from mofn.engine.data.controls import ClassWeight, Cuts
 from mofn.engine.data.labelled import Column, Weights, labelled_rows
 from mofn.engine.data.names import names_of
 from mofn.engine.data.rows import Gaps, Rows
@@ -29,12 +26,12 @@ from mofn.engine.extraction.extract import (
 )
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.per_unit import fit_per_unit
+from mofn.engine.extraction.unit_summary import unit_roles
 from mofn.engine.extraction.variables import ModelEncoding
 from mofn.engine.learning.division import Plan
 from mofn.engine.learning.following import follow
 from mofn.engine.learning.task import Ordered, Task
 from mofn.engine.measures.per_rule import with_notes
-from mofn.engine.measures.roles import unit_roles
 from mofn.engine.models.diagnosis import warn_of_misuse
 from mofn.engine.models.labels import named_after, unread_labels
 from mofn.engine.models.model import Model, as_model
@@ -138,18 +135,7 @@ def extract(
         >>> extract(lambda rows: rows["age"] >= 65, ages, classes=["work", "pension"]).rules[0].body
         age>=65
     """
-    options = FitOptions(
-        method=method,
-        max_literals=max_literals,
-        max_rule_literals=max_rule_literals,
-        max_weight=max_weight,
-        positive=positive,
-        increasing=increasing,
-        decreasing=decreasing,
-        profiles=profiles,
-        seed=seed,
-        progress=progress,
-    )
+    options = FitOptions.among(locals())
     source, made_up = open_source(net), rows is None
     if rows is None:
         if cuts or preprocess is not None or target is not None:
@@ -162,6 +148,7 @@ def extract(
     read = source.columns or ()
     given = labelled_rows(rows, target, sample_weight, groups=groups, time=time, keep=read)
     rows, labels, weights = given.rows, given.labels, given.weights
+    divisor = 1 if made_up else scale
     model_on = partial(
         as_model,
         source,
@@ -169,7 +156,7 @@ def extract(
         classes=classes,
         multilabel=multilabel,
         is_number=ordered if isinstance(ordered, bool) else None,
-        scale=1 if made_up else scale,
+        scale=divisor,
     )
     model = model_on(rows)
     is_told = any(said is not None for said in (classes, multilabel, ordered))
@@ -179,22 +166,24 @@ def extract(
     if not (by_unit or made_up):
         labels = unread_labels(model, rows) if labels is None else labels
         warn_of_misuse(model)
-    accuracy = None if labels is None else own_accuracy(model, labels, weights)
+    details = [] if labels is None else list(own_accuracy(model, labels, weights))
     if (at := model.outputs.threshold) and not (plan.decides or ordered):
         message = f"The model decides at a threshold of {at:g}, and so do the rules: see decide."
         warnings.warn(message, MofnWarning, stacklevel=2)
-    if notes or by_unit or method in PAPER_METHODS:
+    by_weights = by_unit or method in PAPER_METHODS
+    if notes or by_weights:
         dense = model.by_weights("notes" if notes else "A rule for each unit")
-        model = model if method == "fit" and not by_unit else dense
-    encoding = _encoding(model, cuts, gaps, options)
+        model = dense if by_weights else model
+    encoding = ModelEncoding(model, cuts, gaps, options)
     questions = Questions(model.own, weights, encoding, class_weight, made_up)
     is_asked = any(x is not None for x in (groups, time, validation, folds, threshold, sensitivity))
     if ordered and (notes or method in PAPER_METHODS):
         raise MofnError("ordered is for the fit method, without notes.")
     if (ordered or model.is_regressor) and not plan.decides:
         options.refuse("an ordered output without a threshold", "positive")
-    if is_asked and (made_up or by_unit or method in PAPER_METHODS):
+    if is_asked and (made_up or by_weights):
         raise MofnError("Splits and thresholds are for the fit method, a predictor and its rows.")
+
     fit = partial(distilled, model)
     if ordered and not model.is_regressor:
         fit = partial(graded, model, *_grades(model, ordered, are_given=classes is not None))
@@ -206,20 +195,15 @@ def extract(
         kb, report = fit(questions, options)
     else:
         given = replace(given, labels=labels)
-        kb, report = follow(
-            fit, lambda rows: _like(model, model_on(rows)), model, given, questions, options, plan
-        )
-    roles = unit_roles(kb, dense.network, model.rows.to_numpy()) if by_unit else None
-    remarks = () if is_told or by_unit else assumptions(model)
+        kb, report = follow(fit, model_on, model, given, questions, options, plan)
+
+    details += unit_roles(kb, dense.network, model.rows.to_numpy()).lines() if by_unit else ()
+    remarks = (() if is_told or by_unit else assumptions(model)) + report.remarks
+    if divisor not in (None, 1):
+        remarks += (f"The rules take rows that have been divided by {divisor:g}.",)
     found = zip(model.rows.columns, names_of(kb).find_columns(model.rows.columns), strict=True)
-    report = replace(
-        report,
-        own_accuracy=accuracy,
-        roles=roles,
-        remarks=remarks + report.remarks,
-        ignored=[str(label) for label, name in found if name is None],
-        scale=None if made_up else scale,
-    )
+    ignored = [str(label) for label, name in found if name is None]
+    report = replace(report, details=(*details, *report.details), remarks=remarks, ignored=ignored)
     kb = report.above(kb)
     if notes:
         return with_notes(kb, dense.network, None if made_up else dense.rows.to_numpy(), seed)
@@ -235,22 +219,3 @@ def _grades(model: Model, ordered: Ordered, *, are_given: bool) -> tuple[Output,
     names: Any = pd.Series(model.classes, dtype=dtype)
     task = Task.of(Cells(model.output, names, as_written=True), ordered, pd.DataFrame())
     return task.output, task.labels
-
-
-def _like(model: Model, other: Model) -> Model:
-    """The model on other rows, which may show fewer of its answers, and have no labels."""
-    is_same = model.is_regressor or model.outputs.form == other.outputs.form == "answers"
-    return replace(other, outputs=model.outputs) if is_same else other
-
-
-def _encoding(model: Model, cuts: Cuts | None, gaps: Gaps, options: FitOptions) -> ModelEncoding:
-    names, network = list(map(str, model.rows.columns)), model.source.network
-    readings = given_gaps(names, gaps)
-    if cuts and network and network.variables:
-        raise MofnError("cuts needs a network that takes numbers as they are.")
-    if model.is_weights_alone and set(readings.values()) - {"auto", "unknown"}:
-        raise MofnError("A bare network takes a gap as its column's mean; leave out gaps.")
-    own_cuts, directed = given_cuts(cuts, names), (options.increasing, options.decreasing)
-    apart = [*own_cuts, *(() if isinstance(gaps, str) else readings)]
-    apart += [str(name) for given in directed for name in one_or_several(given)]
-    return ModelEncoding(model, own_cuts, readings, apart)

@@ -183,6 +183,7 @@ def refit(
     *,
     sample_weight: Weights | None = None,
     class_weight: ClassWeight | None = None,
+    positive: object = None,
     gaps: Gaps = "auto",
     profiles: ProfileCount = "auto",
     groups: Column | None = None,
@@ -206,6 +207,7 @@ def refit(
             then only its priors and profiles change.
         sample_weight: how much each row counts: a column's name, or a number for each row.
         class_weight: how much each class counts: `balanced`, or a dict.
+        positive: the value that a threshold is for, as for `learn`.
         gaps: how to read blank cells, as for `infer_table`.
         profiles: how many profiles to fit; 0 for none.
         groups, time, validation, folds: as for `learn`. Without the last three, all the rows are

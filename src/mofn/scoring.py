@@ -1,7 +1,5 @@
 """`score` and `certify`: a base against the labels of a table, or against its network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -15,11 +13,15 @@ from mofn.engine.data.names import output_names
 from mofn.engine.data.rows import Gaps, Rows
 from mofn.engine.learning.certificate import Certificate, guarantee, rule_for
 from mofn.engine.measures.answers import UNLABELLED, Conclusion, input_columns, labelled_for
-from mofn.engine.measures.fidelity import agreement_with, model_answers, model_like, rows_like
-from mofn.engine.measures.intervals import Sampling, with_estimates
-from mofn.engine.measures.per_rule import against_units, rule_table
+from mofn.engine.measures.fidelity import (
+    agreement_with,
+    measured_fidelity,
+    model_answers,
+    model_like,
+    with_fidelity,
+)
+from mofn.engine.measures.per_rule import rule_table, unit_tables
 from mofn.engine.measures.thresholds import check_share
-from mofn.engine.models.sources import open_source
 from mofn.engine.numeric import Flags
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, check_whole, listed, quoted
@@ -81,17 +83,17 @@ def score(
         kb, rows, target, sample_weight, needed=network is None, groups=groups, by=by
     )
     rows, weights, units, theirs = given.rows, given.weights, given.splitter.groups, {}
-    found = Score(len(weights), 0, kb.literal_count, rules=rule_table(kb, {}, {}))
+    how = {"preprocess": preprocess, "classes": classes, "scale": scale}
+    layers, rules = pd.DataFrame(), rule_table(kb, {})
     if network is not None:
-        model = model_like(kb, open_source(network), rows, preprocess, classes, scale)
-        rows = rows_like(kb, model, rows, scaled=scale is not None)
-        found, theirs = against_units(found, kb, model, measures, seed), model_answers(kb, model)
-        if not theirs and not len(found.layers):
+        model, rows = model_like(kb, network, rows, **how)
+        theirs, (layers, rules) = model_answers(kb, model), unit_tables(kb, model, measures, seed)
+        if not theirs and not len(layers):
             raise MofnError(
                 f"No rule is named after a unit of the network ({listed(model.classes, 3)}) "
                 "or gives its classes, so there is nothing to compare."
             )
-    elif measures or scale is not None or preprocess is not None or classes is not None:
+    elif measures or any(option is not None for option in how.values()):
         raise MofnError(
             "Measures, a scale, preprocess and classes are about a network; give the network too."
         )
@@ -117,18 +119,14 @@ def score(
         if results is not None and which[counted].any():
             own = results.take(which[counted]).score(kb.literal_count)
         if agreement is not None:
-            sampling = Sampling(np.ones(which.sum()), None if units is None else units[which])
-            own = with_estimates(own, agreement.take(which).estimates(sampling))
+            weighing = np.ones(which.sum()), None if units is None else units[which]
+            own = with_fidelity(own, measured_fidelity(agreement[which], *weighing))
         labelled = 0 if labels is None else int(labels.known[which].sum())
         return replace(own, rows=int(which.sum()), labelled=labelled)
 
-    return replace(
-        measured(np.ones(len(weights), bool)),
-        layers=found.layers,
-        rules=found.rules,
-        by={value: measured(which) for value, which in given.subgroups()},
-        drift=drift(kb, rows, weights, gaps),
-    )
+    whole = replace(measured(np.ones(len(weights), bool)), layers=layers, rules=rules)
+    subgroups = {value: measured(which) for value, which in given.subgroups()}
+    return replace(whole, by=subgroups, drift=drift(kb, rows, weights, gaps))
 
 
 def certify(
@@ -174,8 +172,8 @@ def certify(
     rows, conclusion = given.rows, labels.conclusion if labels else Conclusion.like(kb, None)
     theirs = labels.codes if labels and labels.are_values else None
     if network is not None:
-        model = model_like(kb, open_source(network), rows, preprocess, classes, scale)
-        rows = rows_like(kb, model, rows, scaled=scale is not None)
+        how = {"preprocess": preprocess, "classes": classes, "scale": scale}
+        model, rows = model_like(kb, network, rows, **how)
         theirs = model_answers(kb, model).get(conclusion.name)
     if theirs is None or theirs.dtype.kind == "f":
         raise MofnError(

@@ -16,15 +16,14 @@ from mofn.engine.measures.answers import UNLABELLED, Conclusion, labelled_for
 from mofn.engine.measures.quality import Results, calibration_bins
 from mofn.engine.measures.support import with_support
 from mofn.engine.measures.thresholds import just_below, tiers
+from mofn.engine.measures.wording import doubts_about
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import MofnError
-from mofn.kb.figures import caveats
 from mofn.kb.formula import Literal
 from mofn.kb.priors import state_distribution
-from mofn.kb.score import USELESS, is_useless
 from mofn.kb.spelling import spell_number
 from mofn.kb.variables import Number, Variable, YesNo
 from mofn.reports.description import Description, Record, states_of
@@ -112,7 +111,7 @@ def _figures(
         "classes": [*map(readable, conclusion.output.values), "something else"],
         "labelled": score.labelled,
         "figures": words.figures(score),
-        "warnings": [USELESS] * is_useless(score, reweighted=bool(caveats(words.kb.rules))),
+        "warnings": doubts_about(words.kb, score),
         "subgroups": [
             words.figures(own.score(0)) | {"name": readable(str(value)), "count": len(own.labels)}
             for value, own in subgroups.items()
