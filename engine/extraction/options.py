@@ -54,9 +54,14 @@ class FitOptions:
         self.refuse(f"the {self.method} method", "positive", "increasing", "decreasing")
 
     def given(self, *names: str) -> list[str]:
-        """Those of these options that are neither None nor an empty list."""
-        values = ((name, getattr(self, name)) for name in names)
-        return [n for n, x in values if (x if isinstance(x, list | tuple) else x is not None)]
+        """Those of these options that differ from their defaults."""
+
+        def differs(value: object, default: object) -> bool:
+            if isinstance(value, list | tuple):
+                return bool(value)
+            return value != default if isinstance(value, str | int) else value is not None
+
+        return [name for name in names if differs(getattr(self, name), getattr(FitOptions, name))]
 
     def refuse(self, what: str, *names: str) -> None:
         """Raise an error if one of these options was given."""

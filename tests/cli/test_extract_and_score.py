@@ -25,7 +25,7 @@ def test_without_a_file_the_rules_go_to_standard_output(run):
 
 def test_extract_prints_the_summary_and_score_reads_the_file(run):
     made = run("extract", "net.npz", "--data", "days.csv", "--method", "m-of-n", "-o", "go.rules")
-    assert "fidelity 1.000" in made.out
+    assert "Fidelity 1.000" in made.out
     assert run("score", "go.rules", "days.csv").out.split("accuracy")[1].split()[0] == "0.750"
     lines = run("score", "go.rules", "days.csv", "--network", "net.npz", "--measures").out
     assert "h1_0 8 1 2 1.000 0.000 0.000 0.987 0.987 4 -4 yes" in " ".join(lines.split())
