@@ -116,6 +116,34 @@ def test_a_tiny_chance_of_the_other_decision_leaves_it_open():
     assert not mofn.decide(kb, {"x0": [False]}).at[0, "settled"]
 
 
+def test_a_requirement_can_settle_a_decision():
+    found = mofn.decide(mofn.loads("h <-> b\nrequire a -> b"), {"a": [True, False]})
+    assert found.settled.tolist() == [True, False] and found.decision.tolist() == [True, pd.NA]
+
+
+def test_a_value_or_a_step_of_an_output_is_predicted_as_the_output_is():
+    kb = mofn.loads(LOANS + "decide approve=no at 0.01")
+    assert mofn.predict(kb, APPLICANTS[:1], target="approve=no").tolist() == [True]
+    with pytest.raises(mofn.MofnError, match="the whole output, 'approve'"):
+        mofn.decide(kb, APPLICANTS, target="approve=no")
+    kb = mofn.loads("output y in {a < b < c}\n1: y <-> {b: 1, c: 2} of {p, q}\ndecide y>=c at 0.3")
+    rows = [[0, 0], [1, 0]]  # y>=c has the probabilities 0.18 and 0.38
+    for target, expected in [("y>=c", [0, 1]), ("y>b", [0, 1]), ("y=a", [1, 0]), ("y=b", [0, 0])]:
+        assert mofn.predict(kb, rows, target=target).tolist() == expected
+
+
+def test_only_absent_columns_that_the_target_reads_are_missed(tmp_path):
+    (tmp_path / "rows.csv").write_text("a\nyes\n")
+    with pytest.warns(mofn.MofnWarning, match="no column for 'b';"):
+        mofn.decide(mofn.loads("g <-> a & b\nh <-> c"), tmp_path / "rows.csv", target="g")
+
+
+def test_what_is_certain_assumes_no_priors():
+    kb = mofn.loads("h <-> a & b")
+    assert mofn.probability(kb, "h -> a").assumed == mofn.ask(kb, "h -> a").graded.assumed == ()
+    assert mofn.probability(kb, "a -> h").assumed == ("a", "b")
+
+
 def test_no_rows_give_the_same_columns_and_types():
     kb = mofn.loads(LOANS)
     assert mofn.decide(kb, APPLICANTS[:0]).dtypes.equals(mofn.decide(kb, APPLICANTS).dtypes)

@@ -13,13 +13,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mofn.engine.data.drift import warn_of_drift
-from mofn.engine.data.names import derived_names, output_names, resolve, resolve_atoms
+from mofn.engine.data.names import (
+    derived_names,
+    output_names,
+    resolve,
+    resolve_atoms,
+    variable_name,
+)
 from mofn.engine.data.priors import NoProfileFitsError
 from mofn.engine.data.rows import Gaps, Rows, Undeclared, warn_of_undeclared
 from mofn.engine.inference.forward import fast
 from mofn.engine.inference.forward.propagation import dln_inputs
 from mofn.engine.inference.options import Options
-from mofn.engine.inference.query import Router, choices
+from mofn.engine.inference.query import Router, asked_keys, choices
+from mofn.engine.inference.response import chunks
 from mofn.engine.inference.row_evidence import RowEvidence
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, checked_base
@@ -121,16 +128,28 @@ def predict(
         [True, False]
     """
     names = conclusions(kb, target)
-    confidences = infer_table(kb, rows, method, hard, atoms=names, gaps=gaps)
-    each = (confidences[list(kb.keys_for(name))].to_numpy().T for name in names)
-    columns = [values_of(kb, n)[choices(kb, n, own)] for n, own in zip(names, each, strict=True)]
+    owners = [variable_name(kb, name) for name in names]
+    confidences = infer_table(kb, rows, method, hard, atoms=owners, gaps=gaps)
+    columns = [_predictions(kb, name, confidences) for name in names]
     return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def _predictions(kb: KnowledgeBase, name: str, confidences: pd.DataFrame) -> NDArray[Any]:
+    owner = variable_name(kb, name)
+    made = choices(kb, owner, confidences[list(kb.keys_for(owner))].to_numpy().T)
+    if owner == name:
+        return values_of(kb, name)[made]
+    output = kb.variables[owner]  # of which a value or a step was named
+    if not output.comparisons and len(output.atoms) > 2:
+        return confidences[name].to_numpy() > 0.5
+    first = output.comparisons.get(name)
+    return np.asarray(made == output.atoms.index(name) if first is None else made >= first)
 
 
 def conclusions(kb: KnowledgeBase, target: str | None) -> list[str]:
     """The output or head that is named, or else all that the base concludes."""
     names = output_names(checked_base(kb)) if target is None else [resolve(kb, target)]
-    if target is not None and names[0] not in derived_names(kb):
+    if target is not None and variable_name(kb, names[0]) not in derived_names(kb):
         raise MofnError(f"{quoted(target)} is an input; the target must be an output or a head.")
     if not names:
         raise MofnError("The base has no rules and no output, so there is nothing to predict.")
@@ -164,6 +183,9 @@ def infer_rows(
     evidence = RowEvidence(kb, rows, resolve_atoms(kb, given), undeclared, gaps)
     run = TableRun(Router(kb, keys, options), evidence, strict)
     result = pd.DataFrame(run.confidences.T, columns=list(keys), index=evidence.index, copy=False)
+    if atoms is not None and (asked := asked_keys(kb, atoms)) != keys:
+        sums = {key: result[list(kb.keys_for(key))].sum(axis=1, skipna=False) for key in asked}
+        result = pd.DataFrame(sums).clip(upper=1)
     result.attrs.update(run.attrs)
     return result
 
@@ -174,7 +196,6 @@ class TableRun:
     def __init__(self, router: Router, evidence: RowEvidence, strict: bool = True) -> None:
         self._router, self._evidence, self._strict = router, evidence, strict
         self._answers: dict[bytes, Array] = {}
-        self._is_conditioned = False
         self.confidences = np.empty((len(router.nodes), len(evidence)))
         method, runs_forward = router.options.method, router.runs_forward(evidence.has_conditions)
         if method in ("auto", "best"):
@@ -190,16 +211,15 @@ class TableRun:
         """Fill in the confidences, and return the chunks of rows that need more than a pass."""
         count, most = len(self._evidence), self._router.plan.rows_at_once
         size = min(most, max(_FEWEST_ROWS, math.ceil(count / fast.threads())))
-        chunks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-        notes = [] if fast.is_on() else [*map(self._forward, chunks[:1])]  # this may turn it on
-        rest = chunks[len(notes) :]
+        parts = chunks(count, size)
+        notes = [] if fast.is_on() else [*map(self._forward, parts[:1])]  # this may turn it on
+        rest = parts[len(notes) :]
         threads = min(fast.threads(), len(rest))
         with ThreadPoolExecutor(max(threads, 1)) as executor:
             notes += (executor.map if threads > 1 else map)(self._forward, rest)
-        self.attrs.update(exact=not any(notes), note=next(filter(None, notes), None))
-        if self._is_conditioned and not any(notes):
-            self.attrs.update(method="exact")
-        return [rows for rows, note in zip(chunks, notes, strict=True) if note is None]
+        if note := next(filter(None, notes), None):
+            self.attrs.update(method=self._router.forward_method, exact=False, note=note)
+        return [rows for rows, note in zip(parts, notes, strict=True) if note is None]
 
     def _forward(self, rows: slice) -> str | None:
         """Fill in some rows, and say why they are approximate: "" if exact, None if left out."""
@@ -214,7 +234,7 @@ class TableRun:
             raise self._impossible(rows.start + error.row, error) from None
         self.confidences[:, rows] = run.confidences
         if run.method == "exact":
-            self._is_conditioned = True
+            self.attrs["method"] = "exact"
         return run.note or ""
 
     def _answer(self, row: int) -> Array:

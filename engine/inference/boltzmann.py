@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.options import Budget, Options
-from mofn.engine.inference.response import Numbers, log_sum
+from mofn.engine.inference.response import Numbers, chunks, log_sum
 from mofn.engine.inference.sampling.islands import (
     ISLANDS,
     Estimate,
@@ -27,9 +26,9 @@ from mofn.engine.inference.sampling.islands import (
     Pool,
     effective_share,
     islands_of,
-    survivors,
+    resampled,
 )
-from mofn.engine.numeric import Array, sigmoid
+from mofn.engine.numeric import Array, Indices, sigmoid
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Kind, circuit_of
 
@@ -47,8 +46,8 @@ class Energy(NamedTuple):
     """A world's log weight, less its priors': `bias @ x + x[first] @ weights @ x[second]`."""
 
     bias: Array
-    first: NDArray[np.intp]
-    second: NDArray[np.intp]
+    first: Indices
+    second: Indices
     weights: Array
 
 
@@ -175,9 +174,8 @@ class Machine:
                 step /= 1.5
             if (beta := beta + step) >= 1:
                 return small, log_means + gain, is_late
-            totals = log_sum(gain, axis=1)[:, None]
-            log_means += totals - np.log(_PARTICLES)
-            small = small[:, survivors(np.exp(gain - totals), rng)]
+            survivors, log_gain = resampled(gain, rng)
+            small, log_means = small[:, survivors], log_means + log_gain
             for _ in range(_STEPS_A_STAGE):
                 large = _draw(beta * self._large_field(small), rng)
                 small = _draw(beta * self._small_field(large), rng)
@@ -204,13 +202,10 @@ class Machine:
         inputs[self._small], inputs[self._large] = small, large
         if self._plan is None:
             return inputs[self._nodes], True
-        pieces = range(self._plan.rows_at_once, inputs.shape[1], self._plan.rows_at_once)
-        values, is_exact = [], True
-        for piece in np.split(inputs, pieces, axis=1):
-            run = Propagation(self._plan, piece, "layered", self._hard)
-            values.append(run.confidences(self._nodes))
-            is_exact &= run.note is None
-        return np.hstack(values), is_exact
+        parts = chunks(inputs.shape[1], self._plan.rows_at_once)
+        runs = (Propagation(self._plan, inputs[:, part], "layered", self._hard) for part in parts)
+        values, notes = zip(*((run.confidences(), run.note) for run in runs), strict=True)
+        return np.hstack(values), not any(notes)
 
     def _with_settled(self, means: Array) -> Array:
         """Keep rounding from moving what the evidence gives as certain."""

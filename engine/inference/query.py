@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.evidence import Evidence, Facts, read_evidence
-from mofn.engine.data.names import resolve_atoms
+from mofn.engine.data.names import resolve, resolve_atoms
 from mofn.engine.data.priors import mixture_of
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.forward import fast
@@ -20,10 +21,10 @@ from mofn.engine.inference.forward.mixing import MixedPropagation
 from mofn.engine.inference.forward.plan import Plan, planner
 from mofn.engine.inference.forward.propagation import check_dln, dln_inputs
 from mofn.engine.inference.options import PROPAGATING, Options
-from mofn.engine.inference.response import Numbers, is_fraction
+from mofn.engine.inference.response import Numbers, is_fraction, tied_nodes
 from mofn.engine.inference.result import Inference, by_key
 from mofn.engine.numeric import Array, Flags, Indices
-from mofn.kb.base import KnowledgeBase, checked_base
+from mofn.kb.base import KnowledgeBase, checked_base, once_per_base
 from mofn.kb.circuit import circuit_of
 from mofn.kb.decisions import chosen
 from mofn.kb.errors import LimitError, MofnError, MofnWarning
@@ -83,7 +84,24 @@ def infer(
     options = Options(method, hard, seed, precision, time_limit, memory_limit)
     keys = checked_base(kb).atoms if atoms is None else resolve_atoms(kb, atoms)
     kb = options.reading(kb)
-    return warned(Router(kb, keys, options).answer(read_evidence(kb, evidence)))
+    result = warned(Router(kb, keys, options).answer(read_evidence(kb, evidence)))
+    if atoms is None or (asked := asked_keys(kb, atoms)) == keys:
+        return result
+    errors = result.stderr  # that of a sum is at most the sum of its terms'
+    errors = errors and {key: sum(errors[term] for term in kb.keys_for(key)) for key in asked}
+    return replace(result, _confidences={key: result[key] for key in asked}, stderr=errors)
+
+
+def asked_keys(kb: KnowledgeBase, atoms: Atoms) -> tuple[str, ...]:
+    """As `resolve_atoms`, but a comparison such as `rating>=fair` is not spread over its values."""
+    names = (resolve(kb, name) for name in one_or_several(atoms))
+    each = (kb.keys_for(name) if name in kb.variables else [name] for name in names)
+    return tuple(dict.fromkeys(key for keys in each for key in keys))
+
+
+@once_per_base
+def _comparisons(kb: KnowledgeBase) -> dict[str, tuple[str, ...]]:
+    return {key: kb.keys_for(key) for own in kb.variables.values() for key in own.comparisons}
 
 
 def warned(result: Inference) -> Inference:
@@ -125,7 +143,7 @@ class Router:
                 self.circuit, node = self.circuit.with_formula(target)
             self.keys.append(target if isinstance(target, str) else kb.spell(target))
             self.nodes.append(node)
-        self._forward_method = options.method if options.method in PROPAGATING else "layered"
+        self.forward_method = options.method if options.method in PROPAGATING else "layered"
 
     @cached_property
     def plan(self) -> Plan:
@@ -159,15 +177,15 @@ class Router:
             kind = MixedPropagation
             if table_rows:
                 kind = fast.propagation_for(plan, mixture, inputs, table_rows)
-            return kind(plan, mixture, inputs, self._forward_method, hard, check_time, weights)
+            return kind(plan, mixture, inputs, self.forward_method, hard, check_time, weights)
 
         # For a single row, the junction tree is sooner done than a cutset.
         may_cut = method == "auto" or (method in _EXACT and inputs.shape[1] > 1)
         if may_cut and self.plan.can_share and self.circuit is circuit_of(self.kb):
-            found = self._conditioned(inputs, run)
+            found = self._by_cutsets(inputs, run)
         else:
             done = run(self.plan, inputs)
-            found = Forward(done.confidences, self._forward_method, done.note, done.scores)
+            found = Forward(done.confidences, self.forward_method, done.note, done.scores)
         if method in _EXACT and found.note:
             return None
         return found._replace(method="exact") if method == "exact" else found
@@ -178,7 +196,7 @@ class Router:
         assert found
         return found.confidences
 
-    def _conditioned(self, inputs: Numbers, run: Callable[..., MixedPropagation]) -> Forward:
+    def _by_cutsets(self, inputs: Numbers, run: Callable[..., MixedPropagation]) -> Forward:
         """Exact for each node and row whose cutset is cheap, and `layered` for the rest."""
         parts = parts_of(self.kb)(tuple(self.nodes), self.options.hard)
         settings = np.reshape([p.cutset.settings(inputs) for p in parts], (-1, inputs.shape[1]))
@@ -201,7 +219,7 @@ class Router:
 
     def answer(self, evidence: Evidence, deadline: Deadline | None = None) -> Inference:
         """The answer for one row."""
-        inputs, method, hard = evidence.confidences, self.options.method, self.options.hard
+        inputs, method = evidence.confidences, self.options.method
         runs_forward = self.runs_forward(bool(evidence.conditions))
         self.check_profiles(inputs[:, None])
         if method == "dln":
@@ -210,27 +228,35 @@ class Router:
             return self.condition(evidence, deadline)
         ruled = zip(self.keys, self.nodes, strict=True)
         scores = {key: float(run.scores[node][0]) for key, node in ruled if node in run.scores}
-        return Inference(
-            by_key(self.keys, run.confidences[:, 0]),
+        return self._result(
+            evidence,
+            run.confidences[:, 0],
             run.method,
-            run.note is None,
-            hard,
-            note=run.note,
+            run.note,
             scores=scores if method == "dln" else None,
-            _is_exact_cheap=partial(self._is_exact_cheap, evidence),
-            _assumed=partial(self.assumed, evidence),
+            _try_exact=partial(self._try_exact, evidence),
         )
 
     def condition(
         self, evidence: Evidence, deadline: Deadline | None = None, options: Options | None = None
     ) -> Inference:
         """The answer for one row, exact where that fits and else sampled."""
-        from mofn.engine.inference.conditioning import Conditioning  # slow to load
+        from mofn.engine.inference.conditioning import conditioned  # slow to load
 
         options = options or self.options
-        query = Conditioning(self.kb, self.circuit, self.nodes, evidence, options)
-        found = query.run(self.keys, deadline or Deadline(options.time_limit))
-        return replace(found, _assumed=partial(self.assumed, evidence))
+        deadline = deadline or Deadline(options.time_limit)
+        found = conditioned(self.kb, self.circuit, self.nodes, evidence, options, deadline)
+        if isinstance(found, np.ndarray):
+            return self._result(evidence, found, "exact", None)
+        sampled = {"stderr": by_key(self.keys, found.stderr), "converged": found.converged}
+        return self._result(evidence, found.marginals, "sample", found.note, **sampled)
+
+    def _result(
+        self, evidence: Evidence, confidences: Array, method: str, note: str | None, **more: Any
+    ) -> Inference:
+        more |= {"_terms": _comparisons(self.kb), "_assumed": partial(self.assumed, evidence)}
+        found = by_key(self.keys, confidences)
+        return Inference(found, method, note is None, self.options.hard, note=note, **more)
 
     def check_profiles(self, inputs: Numbers) -> None:
         """Refuse rows that no profile allows, even if the answer does not need the profiles."""
@@ -244,7 +270,7 @@ class Router:
         and conditions tie to those.
         """
         circuit = self.circuit
-        tied = [*conditions, *circuit.requirements, *(node for _, node in circuit.preferences)]
+        tied = tied_nodes(circuit, conditions)
         # The priors of the inputs are no answer, unless they were asked for by name.
         is_all = len(self.nodes) == len(circuit.nodes) > circuit.input_size
         asked = self.nodes[circuit.input_size :] if is_all else self.nodes
@@ -264,11 +290,9 @@ class Router:
 
         own, through_ties = reached([n for n in asked if n not in tied]), reached(tied)
         own |= through_ties & (own & through_ties).any(axis=0)
-        names = set(self.kb.inputs_without_prior)
-        lacks = [[group.variable.name in names] for group in circuit.inputs for _ in group.nodes]
-        return np.asarray(
-            own[: circuit.input_size] & np.isnan(given) & np.array(lacks, bool).reshape(-1, 1)
-        )
+        names = [group.variable.name for group in circuit.inputs for _ in group.nodes]
+        lacks_prior = np.isin(names, self.kb.inputs_without_prior)[:, None]
+        return np.asarray(own[: circuit.input_size] & np.isnan(given) & lacks_prior)
 
     def assumed(self, evidence: Evidence) -> tuple[str, ...]:
         """The names of the inputs behind one row's `assumptions`."""
@@ -278,7 +302,7 @@ class Router:
         nodes = np.flatnonzero(self.assumptions(given, inputs, evidence.conditions)).tolist()
         return tuple(dict.fromkeys(self.circuit.group_of[node].variable.name for node in nodes))
 
-    def _is_exact_cheap(self, evidence: Evidence) -> bool:
+    def _try_exact(self, evidence: Evidence) -> bool:
         """Find out by trying. Tables grow so fast that a hard query soon passes a small memory."""
         if len(self.plan.gates) + len(self.plan.inputs) > _CHEAP_NODES:
             return False

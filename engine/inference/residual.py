@@ -8,12 +8,11 @@ from functools import cached_property
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.evidence import Evidence
 from mofn.engine.data.priors import Mixture
-from mofn.engine.inference.response import NO_YES, log_chances, turning_points
-from mofn.engine.numeric import Array
+from mofn.engine.inference.response import group_at, log_chances, turning_points
+from mofn.engine.numeric import Array, Flags, Indices
 from mofn.kb.circuit import Circuit, Gate, Group, Kind
 
 
@@ -35,7 +34,7 @@ class Unknown:
     """
 
     nodes: range
-    truth: NDArray[np.bool_]
+    truth: Flags
     log_weights: Array
     gates: tuple[Gate, ...] = ()
     by_profile: Array | None = None
@@ -65,12 +64,7 @@ class Residual:
     """
 
     def __init__(
-        self,
-        circuit: Circuit,
-        mixture: Mixture,
-        evidence: Evidence,
-        nodes: Iterable[int],
-        hard: bool,
+        self, circuit: Circuit, mixture: Mixture, evidence: Evidence, nodes: list[int], hard: bool
     ) -> None:
         self.hard = hard
         self.values = np.full(circuit.size, np.nan)
@@ -80,17 +74,12 @@ class Residual:
         self._mixture, self._evidence = mixture, evidence
         self._atoms = set(circuit.nodes.values())
         self._tilts = _tilts(circuit, evidence)
-        done = 0
-        for node in circuit.cone([*nodes, *self._tilts]):
-            if node >= done:
-                group = circuit.group_of.get(node)
-                own = group.nodes if group else range(node, node + 1)
-                truth = group.variable.truth if group else NO_YES
-                if group and node < circuit.input_size:
-                    self._add_input(group)
-                else:
-                    self._add_derived(own, truth, [circuit.gates[n] for n in own])
-                done = own.stop
+        cone = circuit.cone([*nodes, *self._tilts])
+        for group in {own.nodes: own for own in (group_at(circuit, n) for n in cone)}.values():
+            if group.nodes[0] < circuit.input_size:
+                self._add_input(group)
+            else:
+                self._add_derived(group, [circuit.gates[node] for node in group.nodes])
         self.tilted = [unknown for unknown in self.graph if unknown.is_tilted]
 
     def with_ancestors(self, unknowns: Iterable[Unknown]) -> set[Unknown]:
@@ -98,7 +87,7 @@ class Residual:
         return {unknown for layer in layers for unknown in layer}
 
     @cached_property
-    def _posterior(self) -> tuple[NDArray[np.intp], Array]:
+    def _posterior(self) -> tuple[Indices, Array]:
         return self._mixture.possible(self._evidence.confidences)
 
     def _add_input(self, group: Group) -> None:
@@ -116,7 +105,8 @@ class Residual:
         if unknown in self.graph:
             self.graph.add_edge(self.profile, unknown)
 
-    def _add_derived(self, nodes: range, truth: NDArray[np.bool_], gates: list[Gate]) -> None:
+    def _add_derived(self, group: Group, gates: list[Gate]) -> None:
+        nodes, truth = group.nodes, group.variable.truth
         gates = [self._over_unsettled(gate) for gate in gates]
         log_weights = np.zeros(truth.shape[1])
         for node, holds in zip(nodes, truth, strict=True):

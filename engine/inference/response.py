@@ -6,11 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.numeric import Array, sigmoid
-from mofn.kb.circuit import Gate, Kind
+from mofn.engine.numeric import Array, Flags, sigmoid, softmax
+from mofn.kb.circuit import Circuit, Gate, Group, Kind
+from mofn.kb.variables import YesNo
 
 Numbers = NDArray[Any]
-NO_YES = np.array([[False, True]])  # a head's truth in each of its states
+_HEAD = YesNo("head")
+
+
+def group_at(circuit: Circuit, node: int) -> Group:
+    """The variable that a node is an atom of. A gate on its own counts as a yes/no variable."""
+    return circuit.group_of.get(node) or Group(_HEAD, range(node, node + 1))
+
+
+def tied_nodes(circuit: Circuit, conditions: Iterable[int] = ()) -> list[int]:
+    """The nodes that reweight worlds: those of the conditions, and of the base's constraints."""
+    return [*conditions, *circuit.requirements, *(node for _, node in circuit.preferences)]
+
+
+def chunks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that together cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def read_as(kind: Kind, hard: bool) -> Kind:
@@ -20,8 +36,7 @@ def read_as(kind: Kind, hard: bool) -> Kind:
 
 def score(confidence: Array | float, excess: Numbers) -> Array:
     """The log-odds of a graded rule, or the score of an output's value."""
-    scores: Array = confidence * (excess + 0.5)
-    return scores
+    return confidence * (excess + 0.5)
 
 
 def chance(kind: Kind, confidence: Array | float, excess: Numbers, value: bool = True) -> Array:
@@ -33,7 +48,7 @@ def chance(kind: Kind, confidence: Array | float, excess: Numbers, value: bool =
     return graded if kind is Kind.GRADED else np.where(excess >= 0, graded, float(not value))
 
 
-def is_fraction(confidences: Numbers) -> NDArray[np.bool_]:
+def is_fraction(confidences: Numbers) -> Flags:
     return (confidences > 0) & (confidences < 1)
 
 
@@ -47,9 +62,7 @@ def winners(scores: Array, hard: bool) -> Array:
     """The probability of each of an output's values, from scores of shape (values, rows)."""
     if hard:
         return np.asarray(np.arange(len(scores))[:, None] == scores.argmax(axis=0), np.float64)
-    odds: Array = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds
+    return np.asarray(softmax(scores, axis=0))
 
 
 def log_odds(kind: Kind, confidence: Array, excess: Numbers) -> Array:

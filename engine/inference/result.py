@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,8 @@ def how_obtained(method: str, note: str | None) -> str:
 class Inference(Mapping[str, float]):
     """The confidence of each atom, by its key or its Symbol, and how it was obtained.
 
+    A comparison of ordered values, such as `rating>=fair`, can be looked up too.
+
     Attributes:
         method: the method that ran; never `auto`.
         exact: whether the confidences are the base's true probabilities.
@@ -49,36 +51,36 @@ class Inference(Mapping[str, float]):
     method: str
     exact: bool
     hard: bool
-    note: str | None = field(default=None, kw_only=True)
-    stderr: dict[str, float] | None = field(default=None, kw_only=True)
-    converged: bool = field(default=True, kw_only=True)
-    scores: dict[str, float] | None = field(default=None, kw_only=True)
-    _is_exact_cheap: Callable[[], bool] | bool = field(default=False, kw_only=True)
-    _assumed: Callable[[], tuple[str, ...]] = field(default=tuple, kw_only=True)
+    _: KW_ONLY
+    note: str | None = None
+    stderr: dict[str, float] | None = None
+    converged: bool = True
+    scores: dict[str, float] | None = None
+    _terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each comparison
+    _try_exact: Callable[[], bool] = bool
+    _assumed: Callable[[], tuple[str, ...]] = tuple
 
     @cached_property
     def assumed(self) -> tuple[str, ...]:
-        return self._assumed()
+        is_certain = self.exact and all(p in (0, 1) for p in self._confidences.values())
+        return () if is_certain else self._assumed()
 
-    @property
+    @cached_property
     def exact_is_cheap(self) -> bool:
-        if not self.exact and callable(self._is_exact_cheap):
-            object.__setattr__(self, "_is_exact_cheap", self._is_exact_cheap())
-        return self.exact or bool(self._is_exact_cheap)
+        return self.exact or self._try_exact()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no base, so it cannot find out later."""
-        known = {"assumed": self.assumed, "_assumed": tuple}
-        return vars(self) | known | {"_is_exact_cheap": self._is_exact_cheap is True}
+        return vars(self) | {"assumed": self.assumed, "_assumed": tuple, "_try_exact": bool}
 
     def __getitem__(self, atom: Any) -> float:
-        key = str(atom)
-        if key not in self._confidences:
-            if (found := Names(self._confidences).find(key)) is None:
-                nearest = suggestion(key, self._confidences)
-                raise _NoSuchAtomError(f"The result has no atom {quoted(key)}.{nearest}")
-            key = found
-        return self._confidences[key]
+        key, own = str(atom), self._confidences
+        if key in own:
+            return own[key]
+        summable = [name for name, terms in self._terms.items() if own.keys() >= set(terms)]
+        if (found := Names([*own, *summable]).find(key)) is None:
+            raise _NoSuchAtomError(f"The result has no atom {quoted(key)}.{suggestion(key, own)}")
+        return own[found] if found in own else min(1.0, sum(own[t] for t in self._terms[found]))
 
     def __contains__(self, atom: object) -> bool:
         return str(atom) in self._confidences

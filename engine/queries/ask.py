@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.deadline import Deadline
+from mofn.engine.numeric import Array
 from mofn.engine.queries.penalty import Optimiser, tied_inputs
 from mofn.engine.queries.question import Question, Verdict, WithGraded
 from mofn.engine.solver.facts import Row, inputs_among, merged, row_of, values_in
@@ -103,7 +103,8 @@ def _implicant(
         return row_of(world, tied_inputs(question))
     unknown, conclusion = question.unknown_inputs(question.cone), (question.node, value)
     facts, deadline = values_in(world, unknown), Deadline(question.extra_seconds)
-    needed = _reason_by_propagation(question.circuit, facts, question.known, conclusion, deadline)
+    circuit, known = question.circuit, question.known
+    needed, _ = sufficient_reason(circuit, facts, known, conclusion, deadline, by_solver=False)
     return row_of(world, (group for group in unknown if group.variable.name in needed))
 
 
@@ -123,33 +124,17 @@ def sufficient_reason(
     background: Values,
     conclusion: tuple[int, bool],
     deadline: Deadline,
+    *,
+    by_solver: bool = True,
 ) -> tuple[list[str], bool]:
     """The names of facts that, with the background, force a node's value, as all of them do.
 
-    The flag says whether there was time to show that none of them can be left out, which makes
-    them a prime implicant.
+    Propagation drops the facts that it can, the least helpful first, and a solver then tries the
+    rest. The flag says whether it showed that none can be left out: they are a prime implicant.
     """
     node, value = conclusion
-    candidates = _reason_by_propagation(circuit, facts, background, conclusion, deadline)
-    solver = Solver(circuit, background, deadline, _cone(circuit, node, facts, background))
-    solver.system.add_clause([solver.literal(node, not value)])
-    needed, minimal = solver.minimal_core({name: facts[name] for name in candidates})
-    return list(filter(set(needed).__contains__, facts)), minimal
-
-
-def _reason_by_propagation(
-    circuit: Circuit,
-    facts: Mapping[str, Values],
-    background: Values,
-    conclusion: tuple[int, bool],
-    deadline: Deadline,
-) -> list[str]:
-    """The facts that are left once propagation has dropped all that it can, the weakest first.
-
-    Dropping the least helpful facts first leaves a short reason, and few for a solver to try.
-    """
-    node, value = conclusion
-    cone = _cone(circuit, node, facts, background)
+    derived = (n for values in (background, *facts.values()) for n in values if n in circuit.gates)
+    cone = circuit.cone([node, *derived])
 
     def suffices(names: list[str]) -> list[str] | None:
         deadline.left()
@@ -160,17 +145,15 @@ def _reason_by_propagation(
     bearing = {n for group in inputs_among(circuit, cone) for n in group.nodes}.union(cone)
     names = [name for name in facts if not bearing.isdisjoint(facts[name])]
     names.sort(key=lambda name: sum(support[n] * (2 * v - 1) for n, v in facts[name].items()))
-    return minimal_subset(names, suffices)[0]
+    names, is_minimal = minimal_subset(names, suffices)[0], False
+    if by_solver:
+        solver = Solver(circuit, background, deadline, cone)
+        solver.system.add_clause([solver.literal(node, not value)])
+        names, is_minimal = solver.minimal_core({name: facts[name] for name in names})
+    return list(filter(set(names).__contains__, facts)), is_minimal
 
 
-def _cone(
-    circuit: Circuit, node: int, facts: Mapping[str, Values], background: Values
-) -> list[int]:
-    derived = (n for values in (background, *facts.values()) for n in values if n in circuit.gates)
-    return circuit.cone([node, *derived])
-
-
-def _influence(circuit: Circuit, cone: list[int], node: int, value: bool) -> NDArray[np.float64]:
+def _influence(circuit: Circuit, cone: list[int], node: int, value: bool) -> Array:
     """Roughly how much each node's being true helps a conclusion, were all gates linear."""
     support = np.zeros(circuit.size)
     support[node] = 1 if value else -1

@@ -37,49 +37,40 @@ def failed_cases(kb: KnowledgeBase, cases: Rows, time_limit: float) -> Iterator[
     warn_of_near_misses([YesNo(name) for name in heads], table, known)
     titles = table.drop(columns=[column.name for column in known.values()]).iloc[:, :1]
     for place, label in enumerate(table.index):
-        title = f"Row {label}" + "".join(
-            f" ({quoted(cell)})" for cell in titles.iloc[place].dropna()
-        )
-        for name, column in expected.items():
-            try:
-                if fault := _fault(
-                    kb, name, column.iloc[place], evidence.single(place).facts, time_limit
-                ):
+        title = f"Row {label}" + "".join(f" ({quoted(c)})" for c in titles.iloc[place].dropna())
+        try:
+            facts = evidence.single(place).facts
+            for name, column in expected.items():
+                if fault := _fault(kb, name, column.iloc[place], facts, time_limit):
                     yield Finding("case", f"{title}: {fault}", kb[name])
-            except ImpossibleEvidenceError as error:
-                yield Finding("case", f"{title}: {' '.join(str(error).split())}", ())
-                break
-            except MofnError as error:
-                raise MofnError(f"{title}: {error}") from None
+        except ImpossibleEvidenceError as error:
+            yield Finding("case", f"{title}: {' '.join(str(error).split())}", ())
+        except MofnError as error:
+            raise MofnError(f"{title}: {error}") from None
     warn_of_undeclared(undeclared)
 
 
 def _fault(kb: KnowledgeBase, name: str, cell: object, facts: Row, seconds: float) -> str | None:
     """How a conclusion differs from the cell that says what it should be; None if it does not."""
-    target = kb.variables.get(name)
-    values = target.values if isinstance(target, Output) else ("no", "yes")
+    output = target if isinstance(target := kb.variables.get(name), Output) else None
+    values = output.values if output else ("no", "yes")
     if fold(str(cell)) == "unknown" and "unknown" not in map(fold, values):
         wanted = "not settled"
     elif is_missing(cell):
         return None
     else:
-        place = (
-            value_index(target, cell) if isinstance(target, Output) else as_confidence(cell, name)
-        )
+        place = value_index(output, cell) if output else as_confidence(cell, name)
         if place is None or place % 1:
-            raise MofnError(
-                f"{quoted(name)} takes {listed([*values, 'unknown'])}, not {quoted(cell)}."
-            )
+            allowed = listed([*values, "unknown"])
+            raise MofnError(f"{quoted(name)} takes {allowed}, not {quoted(cell)}.")
         wanted = values[int(place)]
-    asked = target if isinstance(target, Output) else Literal(name)
-    found = explain(Question(kb, asked, facts, seconds))
+    found = explain(Question(kb, output or Literal(name), facts, seconds))
     if found.reason is None:
         outcome = "not settled" if found.verdict == "sometimes" else "unknown, since time ran out"
         why = f"It waits for {listed(found.open)}."
     else:
         keys = [*map(kb.spell, kb.keys_for(name))]
-        is_output = isinstance(target, Output)
-        outcome = values[keys.index(found.conclusion) if is_output else found.verdict == "always"]
+        outcome = values[keys.index(found.conclusion) if output else found.verdict == "always"]
         words = (fact_text(kb, *fact) for fact in found.reason.items())
         why = f"That follows from {' '.join(words) or 'the rules alone'}."
     return None if outcome == wanted else f"{name} is {outcome}, but should be {wanted}. {why}"

@@ -24,22 +24,12 @@ from mofn.kb.errors import LimitError, listed
 from mofn.kb.formula import Connective, Formula, Literal, Threshold, negation, normal_form
 from mofn.kb.spelling import spell_name
 from mofn.kb.statements import Prefer, Require, Rule
-from mofn.kb.variables import Output, Variable, YesNo
+from mofn.kb.variables import Number, Output, Variable, YesNo
 
-FindingKind = typing.Literal[
-    "case",
-    "clash",
-    "typo",
-    "undefined",
-    "unused",
-    "repeated",
-    "never",
-    "always",
-    "subsumed",
-    "redundant",
-    "monotonic",
-    "unknown",
-]
+FindingKind = (
+    typing.Literal["typo", "undefined", "unused", "repeated", "redundant", "subsumed"]
+    | typing.Literal["case", "clash", "never", "always", "monotonic", "unknown"]
+)
 
 _TYPO_LIKENESS = 0.8
 _MOST_UNUSED = 20
@@ -73,6 +63,7 @@ def find_faults(
         "typos": checker.names,
         "repeats": checker.repeats,
         "clashes": checker.clashes,
+        "cuts out of range": checker.ranges,
         "rules that never or always fire": checker.constants,
         "subsumed rules": checker.subsumed,
         "redundant literals": checker.redundant,
@@ -143,33 +134,37 @@ class _Checker:
         self._grades = {self._circuit.nodes[atom] for output in ordered for atom in output.atoms}
         self._rules = rule_gates(self._circuit, self._circuit.gates)
         self._constant: set[int] = set()
+        self._users: list[Rule | Prefer | Require] = [*kb.rules, *kb.constraints]
+        self._declared = {s.name for s in kb.statements if isinstance(s, Variable)}
 
     def names(self) -> Iterator[Finding]:
         """Typos, names that lack a rule or a declaration, and inputs that nothing reads."""
         kb, typos = self._kb, dict(self._typos())
         yield from typos.values()
-        users = [*kb.rules, *kb.constraints]
-        declared = {s.name for s in kb.statements if isinstance(s, Variable)}
-        read = {variable_name(kb, atom) for atom in {a for user in users for a in user.atoms}}
+        read = {variable_name(kb, atom) for atom in {a for s in self._users for a in s.atoms}}
         read |= {variable.name for variable in kb.profiled_inputs}
-        bare = [v.name for v in kb.input_variables if v.name not in declared]
-        stated = [v for v in kb.input_variables if v.name in declared]
+        bare = [v.name for v in kb.input_variables if v.name not in self._declared]
+        stated = [v for v in kb.input_variables if v.name in self._declared]
         # A learnt base declares every column, whether or not the fit had a use for it.
         unused = [v.name for v in stated if v.name not in read and not kb.figures]
         # A yes/no input needs no declaration, so a bare name stands out only if the rest have one.
-        if len(stated) > len(bare) and (unused or any(isinstance(v, YesNo) for v in stated)):
+        # A tick box does need one, and so shows no such habit.
+        is_habit = any(isinstance(v, YesNo) and not v.attributes.blank for v in stated)
+        if len(stated) > len(bare) and (unused or is_habit):
             for name in (name for name in bare if name not in typos):
                 message = f"{spell_name(name)} has no rule, and is not declared as an input."
-                yield Finding("undefined", message, tuple(s for s in users if name in s.atoms))
+                yield Finding("undefined", message, self._users_of(name))
         if unused:
             yield Finding("unused", f"No rule reads {listed(unused, _MOST_UNUSED)}.", ())
+
+    def _users_of(self, name: str) -> tuple[Rule | Prefer | Require, ...]:
+        return tuple(statement for statement in self._users if name in statement.atoms)
 
     def _typos(self) -> Iterator[tuple[str, Finding]]:
         """Undeclared names that are close to a declared one, or to one that is used more."""
         kb = self._kb
-        users = [*kb.rules, *kb.constraints]
-        uses = Counter(atom for statement in users for atom in statement.atoms)
-        sure = {s.name for s in kb.statements if isinstance(s, Variable)} | {r.key for r in kb}
+        uses = Counter(atom for statement in self._users for atom in statement.atoms)
+        sure = self._declared | {rule.key for rule in kb}
         # Names that differ only in their digits, as x1 and x2 do, are meant to.
         bare = [name for name in kb.variables if name not in sure]
         families = Counter(map(_without_digits, [*bare, *sure]))
@@ -180,11 +175,11 @@ class _Checker:
             for near in difflib.get_close_matches(name.casefold(), folded, 1, _TYPO_LIKENESS):
                 meant = spell_name(folded[near])
                 message = f"{spell_name(name)} is not declared. Did you mean {meant}?"
-                yield name, Finding("typo", message, tuple(s for s in users if name in s.atoms))
+                yield name, Finding("typo", message, self._users_of(name))
 
     def repeats(self) -> Iterator[Finding]:
         first: dict[Hashable, Rule | Prefer | Require] = {}
-        for statement in (*self._kb.rules, *self._kb.constraints):
+        for statement in self._users:
             body = normal_form(statement.formula)
             output = self._kb.variable_of(statement.key) if isinstance(statement, Rule) else None
             key: Hashable = type(statement).__name__, output, body_signature(body)
@@ -203,6 +198,18 @@ class _Checker:
             core, _ = unsatisfiable_core(self._kb, nothing, self._deadline, hard=True, priors=False)
             statements = tuple(statement for member in core for statement in member.statements)
             yield Finding("clash", "No world meets all of these.", statements)
+
+    def ranges(self) -> Iterator[Finding]:
+        """Comparisons that the `min` and `max` of their number decide."""
+        for number in (v for v in self._kb.input_variables if isinstance(v, Number)):
+            low, high = number.attributes.min, number.attributes.max
+            for cut, atom in zip(number.cuts, number.atoms, strict=False):
+                if high is not None and cut > high:
+                    message = f"{self._kb.spell(atom)} never holds, since the max is {high:g}."
+                    yield Finding("never", message, self._users_of(atom))
+                elif low is not None and cut <= low and not number.has_missing:
+                    message = f"{self._kb.spell(atom)} always holds, since the min is {low:g}."
+                    yield Finding("always", message, self._users_of(atom))
 
     def constants(self) -> Iterator[Finding]:
         circuit = self._circuit
@@ -257,10 +264,8 @@ class _Checker:
         body = gate.formula or rule.formula
         if isinstance(body, Connective) and body.operator == "~":
             body = normal_form(body)
-        each = (self._irrelevant_members(self._circuit.gates[step]).items() for step in steps)
-        irrelevant = {
-            (int(gate.sources[i]), holds) for i, holds in set.intersection(*map(set, each))
-        }
+        each = ({*self._irrelevant_members(self._circuit.gates[step]).items()} for step in steps)
+        irrelevant = {(int(gate.sources[i]), holds) for i, holds in set.intersection(*each)}
         parts = self._wording.parts(gate)
         uses = Counter(node for part in parts for node in part.nodes)
         for part, holds in product(parts, (True, False)):
@@ -291,9 +296,8 @@ class _Checker:
                     if (world := solver.solve([edge, member])) is None:
                         irrelevant[index] = holds
                     else:  # this world is a witness for every member as heavy and on that side
-                        decides |= (weights >= weight) & (
-                            (world[gate.sources] == positive) == holds
-                        )
+                        is_met = world[gate.sources] == positive
+                        decides |= (weights >= weight) & (is_met == holds)
         return irrelevant
 
     def _constancy(self, gate: Gate) -> typing.Literal["never", "always", ""]:

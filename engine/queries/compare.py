@@ -63,16 +63,17 @@ def differences(first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline)
     if not outputs:
         one, other = (listed(names) or "none" for names in (ours, theirs))
         raise MofnError(f"The bases share no output: the first has {one}, the second {other}.")
-    lost, gained = (
-        tuple(name for name in names if name not in outputs) for names in (ours, theirs)
-    )
     decisions = {decision.key for decision in (*first.decisions, *second.decisions)}
     before, after = _confidences(first, decisions), _confidences(second, decisions)
-    moved = {key: (own, after[key]) for key, own in before.items() if after.get(key, own) != own}
-    found = Comparison("same", outputs, only_first=lost, only_second=gained, confidences=moved)
-    shared = (v for v in first.input_variables if v.name in second.variables)
-    reread = [v.name for v in shared if _reading(v) != _reading(second.variables[v.name])]
-    found = replace(found, read_differently=tuple(reread))
+    shared = ((v, second.variables.get(v.name, v)) for v in first.input_variables)
+    found = Comparison(
+        "same",
+        outputs,
+        only_first=tuple(name for name in ours if name not in outputs),
+        only_second=tuple(name for name in theirs if name not in outputs),
+        confidences={key: (c, after[key]) for key, c in before.items() if after.get(key, c) != c},
+        read_differently=tuple(a.name for a, b in shared if _reading(a) != _reading(b)),
+    )
     try:
         return _with_witness(found, decided(first), decided(second), deadline)
     except LimitError:
@@ -167,12 +168,10 @@ def _joint_inputs(first: KnowledgeBase, second: KnowledgeBase) -> dict[str, Inpu
         name, ours = theirs.name, joint.setdefault(theirs.name, theirs)
         missing = ours.has_missing or theirs.has_missing
         if isinstance(ours, Category) and isinstance(theirs, Category):
-            joint[name] = Category(
-                name, dict.fromkeys(ours.values + theirs.values), missing=missing
-            )
+            values = dict.fromkeys(ours.values + theirs.values)
+            joint[name] = Category(name, values, missing=missing)
         elif isinstance(ours, Number) and isinstance(theirs, Number):
-            cuts = sorted({*ours.cuts, *theirs.cuts})
-            joint[name] = ours.replace(cuts=cuts, missing=missing)
+            joint[name] = ours.replace(cuts=sorted({*ours.cuts, *theirs.cuts}), missing=missing)
         elif isinstance(ours, YesNo) and isinstance(theirs, YesNo):
             joint[name] = YesNo(name, missing=missing)
         else:
@@ -207,8 +206,7 @@ class _Miter:
 
         def key_of(key: str) -> str:
             if key not in keys:  # a comparison of ordered values
-                terms = [Literal(keys[atom]) for atom in kb.keys_for(key)]
-                keys[key] = self._head([Threshold(1, tuple(terms), (1,) * len(terms))])
+                keys[key] = self._any_of([Literal(keys[atom]) for atom in kb.keys_for(key)])
             return keys[key]
 
         for atom in kb.atoms[len(kb.layers[0]) :]:
@@ -229,10 +227,12 @@ class _Miter:
         foreign = [Literal(atom) for atom in joint.atoms if atom not in known]
         if foreign and OTHER in own.values:
             other = Literal(f"{own.name}={OTHER}")
-            body = Threshold(1, (other, *foreign), (1,) * (1 + len(foreign)))
-            return {other.atom: self._head([body])}
+            return {other.atom: self._any_of([other, *foreign])}
         self.statements += (Require(Literal(literal.atom, False)) for literal in foreign)
         return {}
+
+    def _any_of(self, literals: list[Literal]) -> str:
+        return self._head([Threshold(1, tuple(literals), (1,) * len(literals))])
 
     def _head(self, bodies: list[Threshold]) -> str:
         signature = frozenset(map(body_signature, bodies))

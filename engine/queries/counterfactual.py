@@ -2,7 +2,6 @@
 
 import typing
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -18,13 +17,7 @@ from mofn.engine.queries.ask import sufficient_reason, verdict_of
 from mofn.engine.queries.moves import Moves, Permissions, Ranges, bans_on
 from mofn.engine.queries.question import Question, WithGraded
 from mofn.engine.queries.rows import RowSpace
-from mofn.engine.queries.searches import (
-    Earlier,
-    HardSearch,
-    ProbabilitySearch,
-    changed_in,
-    world_of,
-)
+from mofn.engine.queries.searches import HardSearch, ProbabilitySearch, changed_in, world_of
 from mofn.engine.solver.facts import Row, inputs_among, merged, values_in
 from mofn.engine.solver.solver import minimal_subset
 from mofn.kb.base import KnowledgeBase
@@ -91,9 +84,8 @@ def fewest_changes(
         found = search(bans := bans + broken)
     if found.changes is not None or first.changes is None:
         return found
-    return replace(
-        first, alternatives=(), complete=False, plausible=not _broken_bans(question, [first])
-    )
+    plausible = not _broken_bans(question, [first])
+    return replace(first, alternatives=(), complete=False, plausible=plausible)
 
 
 def _broken_bans(question: Question, answers: list[Counterfactual]) -> list[Formula]:
@@ -119,8 +111,9 @@ def _answers(question: Question, goal: "_Goal", verdict: str, alternatives: int)
         earlier.append(changed_in(goal.moves, row))
     if not answers:
         text, no_case = question.kb.spell(goal.formula), question.case("unknown")
-        outcome: typing.Literal["impossible", "unknown"] = "impossible" if proved else "unknown"
-        return Counterfactual(text, outcome, complete=proved, _case=no_case)
+        if proved:
+            return Counterfactual(text, "impossible", complete=True, _case=no_case)
+        return Counterfactual(text, "unknown", _case=no_case)
     complete = proved or len(answers) > alternatives or [] in earlier
     return replace(answers[0], alternatives=tuple(answers[1:]), complete=complete)
 
@@ -151,7 +144,7 @@ class _Goal:
     """The conclusion to be reached: how to search for it, and how to word a row that reaches it."""
 
     moves: list[Moves]
-    search: Callable[[Earlier, Deadline], Iterator[Indices]]
+    search: HardSearch | ProbabilitySearch
 
     def __init__(self, question: Question, holds: bool) -> None:
         self._question = question
@@ -178,12 +171,9 @@ class _Goal:
         kept = [n for n, v in owners.items() if isinstance(v, Input) and v.name not in values]
         return {name: facts[name] for name in kept} | values
 
-    def _answer(
-        self, reached: Formula, verdict: str, changes: Row, assuming: Row
-    ) -> Counterfactual:
+    def _answer(self, goal: Formula, verdict: str, changes: Row, assuming: Row) -> Counterfactual:
         evidence = self._updated(changes | assuming)
-        case = self._question.case(verdict, reached, evidence)
-        text = self._question.kb.spell(reached)
+        case, text = self._question.case(verdict, goal, evidence), self._question.kb.spell(goal)
         return Counterfactual(text, "possible", changes, assuming, evidence, _case=case)
 
 
@@ -197,10 +187,8 @@ class _HardGoal(_Goal):
             circuit, node = circuit.with_formula(ban)
             goals[node] = True
         values = question.target.atoms if isinstance(question.target, Output) else ()
-        self._circuit, self._cone = (
-            circuit,
-            circuit.cone([*goals, *map(circuit.nodes.__getitem__, values)]),
-        )
+        self._circuit = circuit
+        self._cone = circuit.cone([*goals, *map(circuit.nodes.__getitem__, values)])
         self.moves = list(map(permissions.moves, inputs_among(circuit, self._cone)))
         self.search = HardSearch(circuit, goals, self.moves)
 

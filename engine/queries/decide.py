@@ -13,12 +13,11 @@ import pandas as pd
 
 from mofn.engine.data.rows import Gaps, Rows, Undeclared
 from mofn.engine.inference.batch import TableRun, conclusions, values_of
-from mofn.engine.inference.forward.mixing import pieces
 from mofn.engine.inference.forward.plan import Plan, counting_gates, flat_circuit
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router, choices
-from mofn.engine.inference.response import is_fraction
+from mofn.engine.inference.response import chunks, is_fraction
 from mofn.engine.inference.row_evidence import RowEvidence, distinct_columns
 from mofn.engine.numeric import Array, Flags, Indices
 from mofn.engine.queries.settled import allowed_states, is_settled, spread_over
@@ -51,8 +50,10 @@ class Decider:
         self._name, *others = conclusions(self.kb, self.target)
         if others:
             raise MofnError(f"Name a target: one of {listed([self._name, *others])}.")
+        if (output := self.kb.variable_of(self._name)) and output.name != self._name:
+            raise MofnError(f"The target must be the whole output, {quoted(output.name)}.")
         check_whole(self.reasons, "reasons", 0)
-        least = self.min_confidence or 0
+        least = 0 if self.min_confidence is None else self.min_confidence
         if not (isinstance(least, Real) and 0 <= least <= 1):
             raise MofnError(f"min_confidence must be a probability, not {quoted(least)}.")
         self._router: Router = Router(self.kb, self.kb.keys_for(self._name), Options())
@@ -74,8 +75,7 @@ class Decider:
         settled, points, is_guess = np.zeros(count, bool), np.zeros(count), np.zeros(count, bool)
         reasons = np.empty((self.reasons, count), object)
         read = [node for group in self._pulls.groups for node in group.nodes]
-        for start in range(0, count, size := self._pulls.rows_at_once):
-            part = slice(start, start + size)
+        for part in chunks(count, self._pulls.rows_at_once):
             given = evidence.given(part)
             examples, kinds = distinct_columns(given[slice(None) if kb.constraints else read])
             own = given[:, examples]
@@ -105,7 +105,8 @@ class Decider:
         found, places = np.zeros_like(is_open), np.flatnonzero(is_open)
         if self.kb.inputs_without_prior and places.size:
             inputs = evidence.inputs(rows)
-            for part in pieces(places, self._router.plan.rows_at_once):
+            for chunk in chunks(len(places), self._router.plan.rows_at_once):
+                part = places[chunk]
                 found[part] = self._router.assumptions(given[:, part], inputs[:, part]).any(axis=0)
         return found
 
@@ -184,9 +185,9 @@ class Pulls:
 
     def _counts(self, inputs: Array) -> tuple[Array, Flags]:
         """The expected weighted sums (gates, rows), and whether a row's are certain."""
-        plan, parts = self._plan, pieces(np.arange(inputs.shape[1]), self._plan.rows_at_once)
+        plan, parts = self._plan, chunks(inputs.shape[1], self._plan.rows_at_once)
         passes = (Propagation(plan, inputs[:, rows], "layered", False) for rows in parts)
-        members = np.hstack([run.confidences(plan.nodes) for run in passes])
+        members = np.hstack([run.confidences() for run in passes])
         return self._weights @ members, is_fraction(members).sum(axis=0) == 0
 
     @cached_property

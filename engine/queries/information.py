@@ -13,6 +13,7 @@ from mofn.engine.data.priors import mixture_of
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router
+from mofn.engine.inference.response import chunks, is_fraction, tied_nodes
 from mofn.engine.inference.result import Inference
 from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Target
@@ -74,14 +75,13 @@ class _Ranker:
     def __init__(
         self, kb: KnowledgeBase, target: Target, facts: Facts | None, hard: bool, deadline: Deadline
     ) -> None:
-        self._hard, self._deadline = bool(hard), deadline
+        self._hard, self._deadline = hard, deadline
         facts = read_evidence(kb, facts).facts
         self._kb, self._atoms = _with_target(kb, target)
         self._evidence = read_evidence(self._kb, facts)
         self._is_output = isinstance(target, Output)
         circuit = self._circuit = circuit_of(self._kb)
-        tied = [*self._evidence.conditions, *circuit.requirements]
-        tied += (node for _, node in circuit.preferences)
+        tied = tied_nodes(circuit, self._evidence.conditions)
         self.looks_back = bool(tied)
         read = circuit.cone([*map(circuit.nodes.__getitem__, self._atoms), *tied])
         mixture = mixture_of(self._kb)
@@ -89,12 +89,11 @@ class _Ranker:
         itself = self._kb.variable_of(target.atom) if isinstance(target, Literal) else None
         others = (group for group in inputs_among(circuit, cone) if group.variable is not itself)
         profiles, weights = mixture.possible(self._evidence.confidences)
-        chances = {
-            group: mixture.states_within(group, self._evidence.distribution(group), profiles)
-            @ weights
-            for group in others
-        }
-        self.candidates = {group: p for group, p in chances.items() if np.count_nonzero(p) > 1}
+        self.candidates: dict[Group, Array] = {}  # the unknown inputs, and their distributions
+        for group in others:
+            within = mixture.states_within(group, self._evidence.distribution(group), profiles)
+            if np.count_nonzero(chances := within @ weights) > 1:
+                self.candidates[group] = chances
         self.unknowns_read = len(self.candidates.keys() & inputs_among(circuit, read))
 
     def forward(self) -> Ranking:
@@ -133,14 +132,11 @@ class _Ranker:
 
         now = run(self._evidence.facts)
         outcomes = self._outcomes(now[[self._circuit.nodes[atom] for atom in self._atoms]])
-        joint = np.column_stack(
-            [
-                run(self._evidence.facts | {atom: value}) if 0 < chance < 1 else now
-                for (atom, value), chance in zip(supposed, outcomes.round(_DIGITS), strict=True)
-            ]
-        )
+        given = np.tile(now[:, None], len(supposed))
+        for place in np.flatnonzero(is_fraction(outcomes.round(_DIGITS))):
+            given[:, place] = run(self._evidence.facts | dict([supposed[place]]))
         gains = {
-            group: _information(state_distribution(group.variable, joint[group.nodes]) * outcomes)
+            group: _information(state_distribution(group.variable, given[group.nodes]) * outcomes)
             for group in self.candidates
         }
         roughest = min(results, key=lambda result: result.exact)
@@ -156,20 +152,16 @@ class _Ranker:
             block[np.ix_(np.array(group.nodes), possible)] = group.variable.truth[:, possible]
             blocks.append(block)
         inputs = np.hstack(blocks)
-        return (inputs[:, start : start + size] for start in range(0, inputs.shape[1], size))
+        return (inputs[:, part] for part in chunks(inputs.shape[1], size))
 
-    def _outcomes(self, confidences: Array) -> Array:
+    def _outcomes(self, chances: Array) -> Array:
         """The target's distribution, along the last axis."""
-        return (
-            confidences if self._is_output else np.concatenate([confidences, 1 - confidences], -1)
-        )
+        return chances if self._is_output else np.concatenate([chances, 1 - chances], -1)
 
-    def _ranking(
-        self, gains: dict[Group, float], outcomes: Array, method: str, exact: bool
-    ) -> Ranking:
+    def _ranking(self, gains: dict[Group, float], now: Array, method: str, exact: bool) -> Ranking:
         order = sorted(gains, key=lambda group: -gains[group])
         named = {group.variable.name: gains[group] for group in order}
-        return Ranking(named, _entropy(outcomes), method, exact, len(gains) == len(self.candidates))
+        return Ranking(named, _entropy(now), method, exact, len(gains) == len(self.candidates))
 
 
 def _with_target(kb: KnowledgeBase, target: Target) -> tuple[KnowledgeBase, tuple[str, ...]]:
@@ -189,7 +181,7 @@ def _batches(groups: list[Group], kb: KnowledgeBase) -> Iterator[list[Group]]:
     literals = sum(len(rule.weights) * max(1, len(rule.weights) // 100) for rule in kb)
     rows = min(_ROWS_AT_ONCE, _LITERALS_AT_ONCE / max(1, literals))
     size = math.ceil(rows / max((len(group.nodes) + 1 for group in groups), default=1))
-    return (groups[start : start + size] for start in range(0, len(groups), size))
+    return (groups[part] for part in chunks(len(groups), size))
 
 
 def _information(joint: Array) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.names import resolve
 from mofn.engine.deadline import Deadline
+from mofn.engine.inference.response import chunks
 from mofn.engine.numeric import Indices
 from mofn.engine.queries.bounds import HELPS, HINDERS, OPPOSITE, path_signs
 from mofn.engine.queries.rows import MOST_ROWS, RowSpace
@@ -56,12 +57,11 @@ class Monotonicity:
 
     def __init__(self, kb: KnowledgeBase, target: Formula) -> None:
         self._kb, self._space = kb, RowSpace(kb, [target])
-        if isinstance(target, Literal):
-            self._signs = _signs(self._space.circuit, self._space.circuit.nodes[target.atom])
-            if not target.positive:
-                self._signs = OPPOSITE[self._signs]
+        circuit, (node,) = self._space.circuit, self._space.nodes
+        if isinstance(target, Literal) and not target.positive:
+            self._signs = OPPOSITE[_signs(circuit, circuit.nodes[target.atom])]
         else:
-            self._signs = _signs(self._space.circuit, self._space.nodes[0])
+            self._signs = _signs(circuit, node)
 
     def follows_from_signs(self, name: str, increasing: bool) -> bool:
         """Whether every path from the input to the target has the right sign."""
@@ -84,7 +84,7 @@ class Monotonicity:
         choices = [space.choices(g, dict.fromkeys(states, 0)) for g, states in free.items()]
         for most in (_FIRST_SAMPLE, MOST_ROWS):
             rows, _, complete = space.distinct_rows(choices, 0, deadline, most)
-            for chunk in space.chunks(len(rows)):
+            for chunk in chunks(len(rows), space.rows_at_once):
                 if found := self._worst(rows[chunk], group, increasing, deadline):
                     return found
             if complete:

@@ -79,12 +79,9 @@ class Permissions:
         variable, question = group.variable, self._question
         assert isinstance(variable, Input)
         present = np.flatnonzero(open_states(group, question.known)).tolist()
-        cell = (
-            read_cell(variable, question.evidence.facts.get(variable.name))
-            if isinstance(variable, Number)
-            else math.nan
-        )
-        now = None if math.isnan(cell) else cell
+        cell = question.evidence.facts.get(variable.name)
+        number = read_cell(variable, cell) if isinstance(variable, Number) else math.nan
+        now = None if math.isnan(number) else number
         anything = _all_values(variable, present, now, _ANY_NUMBER)
         if variable.name in self._intervals:
             allowed = _all_values(variable, present, now, self._intervals[variable.name])
@@ -131,9 +128,8 @@ def bans_on(question: Question, changed: Facts) -> Iterator[Formula]:
         if old[one].sum() == old[other].sum() == 1:
             banned[old[one], old[other]] = False
         if banned[new[one], new[other]].any():
-            pairs = (
-                map(state_formula, (groups[one], groups[other]), p) for p in np.argwhere(banned)
-            )
+            both = groups[one], groups[other]
+            pairs = (map(state_formula, both, states) for states in np.argwhere(banned))
             yield negation(connect("|", (connect("&", pair) for pair in pairs)))
 
 
@@ -194,9 +190,12 @@ def _all_values(
     for state, cuts in enumerate(pairwise(edges)):
         low, high = _between(*cuts, step)
         low, high = max(low, least), min(high, most)
-        is_below = state < present[0] and not _is_gap(variable, present[0])
-        if low <= high:
-            values[state] = high if is_below or not state else low
+        is_below = not state or (state < present[0] and not _is_gap(variable, present[0]))
+        value = high if is_below else low
+        while value in map(as_number, ends.missing):  # it would be read as a missing value
+            value = float(Decimal(repr(value)) + (-step if is_below else step))
+        if low <= value <= high:
+            values[state] = value
     if variable.has_missing and within == _ANY_NUMBER:
         values[len(edges) - 1] = GAP
     return values
@@ -230,9 +229,8 @@ def _size(variable: Input, value: object, present: Sequence[object]) -> float:
         return 2.0
     if isinstance(variable, Category) and variable.ordered:
         places = [variable.values.index(v) for v in (value, *present) if v in variable.values]
-        return min((abs(place - places[0]) for place in places[1:]), default=1) / len(
-            variable.values
-        )
+        steps = min((abs(place - places[0]) for place in places[1:]), default=1)
+        return steps / len(variable.values)
     origins = [number for number in present if isinstance(number, float)]
     if not (isinstance(variable, Number) and isinstance(value, float) and origins):
         return 1.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -18,7 +18,7 @@ from mofn.engine.numeric import Array
 from mofn.engine.queries.question import Question
 from mofn.engine.solver.clash import clash_error, premises_of
 from mofn.engine.solver.facts import Row, merged, row_of, state_formula
-from mofn.engine.solver.propagation import Values, World, evaluate, propagate
+from mofn.engine.solver.propagation import Signs, Values, World, propagate
 from mofn.engine.solver.sat import SOLVER, add_padding, load
 from mofn.engine.solver.solver import Solver
 from mofn.engine.solver.system import Assignment
@@ -149,12 +149,8 @@ def best_worlds(question: Question, limit: int, *, priors: bool) -> Worlds:
     if complete and not found:
         kb, evidence = question.kb, question.evidence
         raise clash_error(kb, evidence, question.deadline, hard=True, priors=priors)
-    return Worlds(
-        tuple(row for row, _ in found),
-        None if penalty is None else float(penalty),
-        tuple(broken for _, broken in found),
-        complete,
-    )
+    rows, broken = zip(*found, strict=True) if found else ((), ())
+    return Worlds(rows, None if penalty is None else float(penalty), broken, complete)
 
 
 def tied_inputs(question: Question) -> list[Group]:
@@ -168,7 +164,7 @@ def _with_priors(question: Question) -> tuple[Optimiser, list[Group]]:
     circuit, premises = premises_of(question.kb, question.evidence, priors=True)
     facts = merged(circuit, (premise.values for premise in premises))
     preferences = list(circuit.preferences)
-    unknown = question.unknown_inputs(list(range(circuit.input_size)))
+    unknown = question.unknown_inputs(range(circuit.input_size))
     for group in unknown:
         chances = question.evidence.distribution(group)
         for state in np.flatnonzero((chances > 0) & (chances < chances.max())).tolist():
@@ -235,7 +231,7 @@ class _LikeliestWorlds:
         found, score = self._search(self._penalty, limit)
         top = self._search(lambda _: 0.0, 0)[1] if self._tied else score + self._penalty(())
         penalty = round(max(0.0, top - score), 12) if found else np.inf
-        return list(map(self._world, found[:limit])), penalty, len(found) <= limit
+        return [self._signs(states) > 0 for states in found[:limit]], penalty, len(found) <= limit
 
     def _search(
         self, penalty_of: Callable[[_States], float], limit: int
@@ -263,19 +259,14 @@ class _LikeliestWorlds:
     def _penalty(self, states: _States) -> float:
         """The weight of the preferences that these first inputs break; inf if they break more."""
         known = self._question.known
-        signs = propagate(self._circuit, self._values(states), range(self._circuit.size))
+        signs = self._signs(states)
         if any(signs[node] == (-1 if value else 1) for node, value in known.items()):
             return np.inf
         return sum(abs(w) for w, node in self._circuit.preferences if w * signs[node] < 0)
 
-    def _values(self, states: _States) -> Mapping[int, bool]:
-        values: dict[int, bool] = {}
+    def _signs(self, states: _States) -> Signs:
+        """What the evidence and the states of the first inputs settle."""
+        values = dict(self._question.known)
         for group, state in zip(self.inputs, states, strict=False):
             values.update(zip(group.nodes, group.variable.truth[:, state].tolist(), strict=True))
-        return self._question.known | values
-
-    def _world(self, states: _States) -> World:
-        values = self._values(states)
-        world = np.zeros(self._circuit.size, dtype=bool)
-        world[list(values)] = list(values.values())
-        return evaluate(self._circuit, world, range(self._circuit.size))
+        return propagate(self._circuit, values, range(self._circuit.size))

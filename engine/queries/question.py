@@ -86,9 +86,8 @@ class Case:
         with suppress(MofnError):
             if self.seconds:
                 options = Options(method, precision=_PRECISION, time_limit=self.seconds)
-                result = Router(self.kb, targets, options).answer(
-                    read_evidence(self.kb, self.evidence)
-                )
+                evidence = read_evidence(self.kb, self.evidence)
+                result = Router(self.kb, targets, options).answer(evidence)
                 return result if result.converged else None
         return None
 
@@ -120,10 +119,10 @@ class WithGraded:
     def graded(self) -> Graded | None:
         """The same formula read with confidences and priors; None if they allow no answer."""
         case, found = self._case, self._case.graded()
-        router = Router(case.kb, [case.formula], Options())
-        return found and replace(
-            found, assumed=router.assumed(read_evidence(case.kb, case.evidence))
-        )
+        if not found or (found.exact and found.confidence in (0, 1)):  # whatever the priors are
+            return found
+        evidence = read_evidence(case.kb, case.evidence)
+        return replace(found, assumed=Router(case.kb, [case.formula], Options()).assumed(evidence))
 
 
 class Question:
@@ -161,7 +160,7 @@ class Question:
         """A world that fits the evidence.
 
         If the target is an output, the question is from now on about its value in this world,
-        which is the likeliest of those that it can have.
+        which is the one that `predict` gives, or else the likeliest that it can have.
 
         Raises:
             ImpossibleEvidenceError: there is no such world.

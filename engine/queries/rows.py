@@ -18,7 +18,7 @@ from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router
-from mofn.engine.inference.response import Numbers, read_as
+from mofn.engine.inference.response import Numbers, chunks, read_as, tied_nodes
 from mofn.engine.numeric import Floats, Indices
 from mofn.engine.solver.facts import Row, inputs_among, row_of
 from mofn.engine.solver.propagation import Values
@@ -77,7 +77,7 @@ class RowSpace:
             circuit, node = circuit.with_formula(formula)
             self._required[node] = True
         self.circuit, self.nodes = circuit, self._router.nodes
-        tied = circuit.cone([*self._required, *(node for _, node in circuit.preferences)])
+        tied = circuit.cone(tied_nodes(circuit, self._required))
         cone = circuit.cone([*self.nodes, *tied])
         self.groups, self.is_tied = inputs_among(circuit, cone), bool(tied)
         kinds = {read_as(gate.kind, hard) for gate in filter(None, map(circuit.gates.get, tied))}
@@ -85,7 +85,8 @@ class RowSpace:
         self._required = self._required if as_logic or not self.looks_back else {}
         self._requirements = Plan(circuit, list(self._required))
         fitting = min(plan.rows_at_once for plan in (self._router.plan, self._requirements))
-        self._chunk = max(1, min(fitting, _CHUNK_LITERALS // max(kb.literal_count, circuit.size)))
+        quick = _CHUNK_LITERALS // max(kb.literal_count, circuit.size)
+        self.rows_at_once = max(1, min(fitting, quick))
         self.random = np.random.default_rng(0)
         self._hashes = np.zeros(circuit.size, np.int64)
         self._hashes[self.nodes] = self.new_hashes(len(self.nodes))
@@ -136,17 +137,13 @@ class RowSpace:
     def all_rows(self, states: Mapping[Group, Indices]) -> Iterator[Indices]:
         """Every combination of these states, a chunk of rows at a time."""
         count = math.prod(map(len, states.values()))
-        for chunk in self.chunks(count):
-            numbers = np.arange(*chunk.indices(count))
+        for chunk in chunks(count, self.rows_at_once):
+            numbers = np.arange(chunk.start, chunk.stop)
             rows = np.empty((len(numbers), len(self.groups)), np.intp)
             for column, own in enumerate(map(states.__getitem__, self.groups)):
                 numbers, digits = np.divmod(numbers, len(own))
                 rows[:, column] = own[digits]
             yield rows
-
-    def chunks(self, count: int) -> Iterator[slice]:
-        """Slices of that many rows, each quick to evaluate."""
-        return (slice(start, start + self._chunk) for start in range(0, count, self._chunk))
 
     def probabilities(self, rows: Indices, deadline: Deadline) -> Iterator[Floats]:
         """For each row in turn, the targets' probabilities; NaN if it breaks a requirement.
@@ -154,11 +151,11 @@ class RowSpace:
         They come in blocks of shape (rows, targets), so that a caller can stop early.
         """
         wanted = np.array(list(self._required.values()), bool)[:, None]
-        for chunk in self.chunks(len(rows)):
+        for chunk in chunks(len(rows), self.rows_at_once):
             deadline.left()
             inputs = self._inputs(rows[chunk])
             hard = Propagation(self._requirements, inputs, "layered", True)
-            allowed = (hard.confidences(self._requirements.nodes) == wanted).all(axis=0)
+            allowed = (hard.confidences() == wanted).all(axis=0)
             if not self.looks_back and (run := self._router.forward(inputs, deadline.left)):
                 yield np.where(allowed, run.confidences, np.nan).T
                 continue

@@ -1,23 +1,23 @@
 """Whether the unknown inputs could still change a decision, for many rows at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 import numpy as np
 
 from mofn.engine.data.priors import mixture_of
 from mofn.engine.inference.forward.cutset import Cutset, expanded, forks_below, runs
-from mofn.engine.inference.forward.mixing import pieces
 from mofn.engine.inference.forward.plan import flat_circuit
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router, choices
-from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.response import Numbers, chunks
 from mofn.engine.numeric import Array, Flags
 from mofn.engine.queries.rows import RowSpace
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.decisions import decided
-from mofn.kb.formula import Literal
-from mofn.kb.statements import Rule
+from mofn.kb.formula import Literal, connect
+from mofn.kb.statements import Require, Rule
 
 _MOST_COMPLETIONS = 256
 
@@ -57,16 +57,17 @@ def is_settled(kb: KnowledgeBase, name: str, given: Array) -> Flags:
     own = (*keys, *getattr(kb.variables.get(name), "steps", ()))
     if all(isinstance(rule, Rule) and rule.key in own for rule in graded):
         # The decision on a complete row is then the hard reading, which leaves others no chance.
-        sides = keys if name in kb.variables else (name, _denial(name))
-        router = Router(_as_logic(kb), sides, Options(hard=True))
-        for part in pieces(rows, router.plan.rows_at_once):
-            settled[part] = (router.confidences(inputs[:, part], count) > 0).sum(axis=0) == 1
+        router = Router(*_outcomes(kb)(name), Options(hard=True))
+        for some in (rows[part] for part in chunks(len(rows), router.plan.rows_at_once)):
+            settled[some] = (router.confidences(inputs[:, some], count) > 0).sum(axis=0) == 1
         return np.asarray(settled)
     forks = tuple(f for f in forks_below(circuit, space.nodes) if f.nodes[0] < circuit.input_size)
     completions, router = Cutset(forks).settings(inputs), Router(kb, keys, Options())
     rows = rows[completions[rows] <= _MOST_COMPLETIONS]
     for part in runs(completions[rows], router.plan.rows_at_once) if rows.size else ():
-        origins, columns, _ = expanded(forks, mixture_of(_as_logic(kb)), inputs[:, rows[part]])
+        origins, columns, _ = expanded(
+            forks, mixture_of(_outcomes(kb)(name)[0]), inputs[:, rows[part]]
+        )
         made = choices(kb, name, router.confidences(columns.astype(np.uint8), count))
         differs = made != made[origins.searchsorted(origins)]
         settled[rows[part]] = np.bincount(origins, differs) == 0
@@ -74,14 +75,20 @@ def is_settled(kb: KnowledgeBase, name: str, given: Array) -> Flags:
 
 
 @once_per_base
-def _as_logic(kb: KnowledgeBase) -> KnowledgeBase:
-    """Just the rules. A head gets a denial, since 1 less a tiny chance would round to 1."""
-    heads = dict.fromkeys(
-        rule.key for rule in kb if rule.key in kb and not kb.variable_of(rule.key)
-    )
-    denials = (Rule(_denial(head), Literal(head, False)) for head in heads)
-    return KnowledgeBase([*kb.variables.values(), *decided(kb).rules, *denials])
+def _outcomes(kb: KnowledgeBase) -> Callable[[str], tuple[KnowledgeBase, list[str]]]:
+    """For a conclusion, just the rules, and a new head for each of its outcomes.
 
+    Such a head holds if the outcome does and every requirement is met. A no has its own head,
+    since 1 less a tiny chance would round to 1.
+    """
+    required = [own.formula for own in kb.constraints if isinstance(own, Require)]
 
-def _denial(head: str) -> str:
-    return "\0" + head.encode().hex()  # no name of the user's
+    @cache
+    def outcomes(name: str) -> tuple[KnowledgeBase, list[str]]:
+        sides = [Literal(key) for key in kb.keys_for(name)]
+        sides += [] if name in kb.variables else [Literal(name, False)]
+        heads = [f"\0{place}" for place in range(len(sides))]  # no names of the user's
+        rules = map(Rule, heads, (connect("&", [side, *required]) for side in sides))
+        return KnowledgeBase([*kb.variables.values(), *decided(kb).rules, *rules]), heads
+
+    return outcomes

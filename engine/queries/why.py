@@ -132,9 +132,9 @@ class Derivation:
         )
         if gate.kind is not Kind.SCORE:
             return step
+        if rule and rule.key in self._decided:  # its count meets a moved M, and scores play no part
+            return step
         rival = None if gate.node in self._rivals else self._place_rival(gate, step.holds)
-        if rule and rule.key in self._decided:  # its M was moved, so its score means nothing
-            return replace(step, rival=rival)
         return replace(step, score=(gate.score(low), gate.score(high)), rival=rival)
 
     def _place_rival(self, gate: Gate, holds: bool | None) -> int | None:
@@ -196,7 +196,8 @@ def tree_lines(steps: Sequence[Step]) -> Iterator[str]:
                 yield from wrapped(f"{indent}  {side}:", items)
         if step.rival is not None:
             waiting.append((step.rival, depth))
-            if step.score and len({*step.score, *(steps[step.rival].score or ())}) == 1:
+            ours, theirs = step.score, steps[step.rival].score
+            if ours and theirs and len({*ours, *theirs}) == 1:
                 yield f"{indent}  the scores tie, and a tie goes to the value declared first"
         waiting += [(m.step, depth + 1) for m in reversed(step.members) if m.step is not None]
 

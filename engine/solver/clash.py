@@ -47,13 +47,20 @@ class CoreMember:
         return cls(gate.origin, {node: True}, origins([gate]))
 
 
+_Members = list[CoreMember]
+
+
 def impossible(
     kb: KnowledgeBase, evidence: Evidence, *, hard: bool, time_limit: float = TIME_LIMIT
 ) -> ImpossibleEvidenceError | None:
     """The error for evidence of probability zero; None if it is possible or time runs out."""
     deadline = Deadline(time_limit)
+    circuit, premises = premises_of(kb, evidence, priors=True)
+    if not hard:
+        circuit, premises = _relaxed(circuit, premises, hard=False)
+    facts = merged(circuit, (premise.values for premise in premises))
     with suppress(LimitError):
-        if not _is_possible(kb, evidence, hard, deadline):
+        if Solver(circuit, facts, deadline).find({}) is None:
             return clash_error(kb, evidence, deadline, hard=hard, priors=True)
     return None
 
@@ -77,34 +84,17 @@ def clash_error(
 
 def unsatisfiable_core(
     kb: KnowledgeBase, evidence: Evidence, deadline: Deadline, *, hard: bool, priors: bool
-) -> tuple[list[CoreMember], bool]:
+) -> tuple[_Members, bool]:
     """Facts and statements that clash, and whether time sufficed to make the set minimal."""
-    circuit, candidates = premises_of(kb, evidence, priors=priors)
-    cone = circuit.cone(node for candidate in candidates for node in candidate.values)
-    circuit, rules = _relaxed(circuit, cone, hard=hard)
-    solver = Solver(circuit, {}, deadline)
-    return solver.minimal_core({candidate: candidate.values for candidate in candidates + rules})
+    circuit, members = _relaxed(*premises_of(kb, evidence, priors=priors), hard=hard)
+    return Solver(circuit, {}, deadline).minimal_core({member: member.values for member in members})
 
 
-def _is_possible(kb: KnowledgeBase, evidence: Evidence, hard: bool, deadline: Deadline) -> bool:
-    circuit, premises = premises_of(kb, evidence, priors=True)
-    if not hard:
-        cone = circuit.cone(node for premise in premises for node in premise.values)
-        circuit, rules = _relaxed(circuit, cone, hard=False)
-        premises += rules
-    facts = merged(circuit, (premise.values for premise in premises))
-    return Solver(circuit, facts, deadline).find({}) is not None
-
-
-def premises_of(
-    kb: KnowledgeBase, evidence: Evidence, *, priors: bool
-) -> tuple[Circuit, list[CoreMember]]:
+def premises_of(kb: KnowledgeBase, evidence: Evidence, *, priors: bool) -> tuple[Circuit, _Members]:
     """The facts, the priors that rule something out, and the requirements."""
     circuit = circuit_of(kb)
     facts = certainties(kb, evidence)
-    premises = [
-        CoreMember(fact_text(kb, name, evidence.facts[name]), facts[name]) for name in facts
-    ]
+    premises = [CoreMember(fact_text(kb, key, evidence.facts[key]), facts[key]) for key in facts]
     known = merged(circuit, facts.values())
     for group in circuit.inputs if priors else ():
         ruled_out = open_states(group, known) & (evidence.distribution(group) == 0)
@@ -119,14 +109,15 @@ def premises_of(
     return circuit, premises
 
 
-def _relaxed(circuit: Circuit, nodes: list[int], *, hard: bool) -> tuple[Circuit, list[CoreMember]]:
-    """The circuit with the rules among `nodes` cut off from their heads, which become inputs.
+def _relaxed(circuit: Circuit, premises: _Members, *, hard: bool) -> tuple[Circuit, _Members]:
+    """The circuit with the rules below the premises cut off from their heads, which become inputs.
 
-    Each core member links one head to its body again, one way or both, as the reading asks.
+    The premises gain members that each link one head to its body again, one way or both.
     """
+    nodes = circuit.cone(node for premise in premises for node in premise.values)
     relaxed = copy(circuit)
     relaxed.gates, relaxed.group_of = dict(circuit.gates), dict(circuit.group_of)
-    links = []
+    links = list(premises)
     for gate in (gate for gate in rule_gates(circuit, nodes) if gate.kind is not Kind.SCORE):
         del relaxed.gates[gate.node]
         if hard or gate.kind is not Kind.GRADED:

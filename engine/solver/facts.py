@@ -7,23 +7,14 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.cells import as_confidence, as_number, atom_values, read_cell
 from mofn.engine.data.evidence import Evidence, read_evidence
-from mofn.engine.numeric import roundest
+from mofn.engine.numeric import Flags, roundest
 from mofn.engine.solver.propagation import Values, World
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, circuit_of
-from mofn.kb.formula import (
-    TRUE,
-    Formula,
-    Literal,
-    Threshold,
-    atoms,
-    connect,
-    negation,
-)
+from mofn.kb.formula import TRUE, Formula, Literal, Threshold, atoms, connect, negation
 from mofn.kb.spelling import cut_parts, spell_name, spell_number, spell_value
 from mofn.kb.statements import Constraint, Rule
 from mofn.kb.variables import GAP, Number, YesNo
@@ -77,15 +68,14 @@ def merged(circuit: Circuit, parts: Iterable[Values]) -> dict[int, bool]:
     return values
 
 
-def open_states(group: Group, values: Values) -> NDArray[np.bool_]:
+def open_states(group: Group, values: Values) -> Flags:
     """Which states of a variable agree with these values."""
     known = [index for index, node in enumerate(group.nodes) if node in values]
     wanted = np.array([values[group.nodes[index]] for index in known], bool)
-    agree: NDArray[np.bool_] = (group.variable.truth[known] == wanted[:, None]).all(axis=0)
-    return agree
+    return np.asarray((group.variable.truth[known] == wanted[:, None]).all(axis=0))
 
 
-def _fixed_in(group: Group, states: NDArray[np.bool_]) -> Values:
+def _fixed_in(group: Group, states: Flags) -> Values:
     truth = group.variable.truth[:, states]
     return {n: bool(t[0]) for n, t in zip(group.nodes, truth, strict=True) if t.all() == t.any()}
 

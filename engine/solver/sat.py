@@ -35,9 +35,8 @@ def load(
         if row.m == 1:
             add_clause(row.literals)
         elif total <= _MOST_COPIES:
-            add_at_most(
-                [-literal for literal, weight in terms for _ in range(weight)], total - row.m
-            )
+            copies = [-literal for literal, weight in terms for _ in range(weight)]
+            add_at_most(copies, total - row.m)
         elif not row.redundant:
             adders = Clauses(system.size)
             adders.add(adders.at_least(adders.sum(terms), row.m))
@@ -144,8 +143,5 @@ def milp_search(
 def _relaxed(row: Inequality) -> Inequality:
     """The row in coarser units, rounded up so that whatever met it still does."""
     unit = -(-row.m // _LARGEST_M)
-    if unit == 1:
-        return row
-    return Inequality(
-        row.literals, [-(-weight // unit) for weight in row.weights], -(-row.m // unit)
-    )
+    weights = [-(-weight // unit) for weight in row.weights]
+    return Inequality(row.literals, weights, -(-row.m // unit))

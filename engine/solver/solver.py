@@ -99,9 +99,8 @@ class Solver(Encoding):
                 if found is not None:
                     self.core = set(assumptions)
                     return model if found else None
-            found = self._sat.search(
-                assumptions, min(time_slice * _SAT_SHARE, self.deadline.left())
-            )
+            seconds = min(time_slice * _SAT_SHARE, self.deadline.left())
+            found = self._sat.search(assumptions, seconds)
             time_slice *= 2
         if found:
             return self._sat.model()

@@ -122,7 +122,7 @@ def why(
     Args:
         kb: the rule base.
         target: an output's name, an atom (`flu`, `flu=no`, `risk=high`) or a formula. An output
-            stands for its value or, while that is open, for its likeliest one.
+            stands for its value or, while that is open, for the one that `predict` gives.
         evidence: what is known, by name. A fractional value leaves an input unknown.
         time_limit: seconds, after which the reason may not be minimal, or the verdict "unknown".
 
@@ -362,7 +362,11 @@ def satisfiable(term: Boolean, *, all_models: bool = False) -> Any:
     # Their own names may be alike, or may read as something else in a base.
     symbols = sorted(getattr(term, "free_symbols", ()), key=default_sort_key)
     plain = {symbol: Symbol(f"x{place}") for place, symbol in enumerate(symbols)}
-    formula = as_formula(term.xreplace(plain) if plain else term)
+    try:
+        formula = as_formula(term.xreplace(plain) if plain else term)
+    except MofnError:
+        as_formula(term)  # the same error, in the caller's own names
+        raise
     question = Question(KnowledgeBase(YesNo(s.name) for s in plain.values()), formula, None, inf)
 
     def models() -> Iterator[dict[Any, bool] | bool]:

@@ -32,10 +32,13 @@ from mofn.engine.data.rows import (
 )
 from mofn.engine.inference.batch import infer_rows
 from mofn.engine.inference.options import Options
+from mofn.engine.inference.query import asked_keys
+from mofn.engine.inference.response import chunks, tied_nodes
 from mofn.engine.inference.row_evidence import distinct_rows
 from mofn.engine.progress import progress_bar
 from mofn.engine.queries.decide import Decider
 from mofn.kb.base import KnowledgeBase, checked_base
+from mofn.kb.circuit import circuit_of
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.files import StrPath
 from mofn.tables.numbers import DecimalMarks
@@ -87,20 +90,18 @@ def infer_file(
         1  007  1.0
         2  008  0.0
     """
-    keys = checked_base(kb).outputs if atoms is None else resolve_atoms(kb, atoms)
+    keys = checked_base(kb).outputs if atoms is None else asked_keys(kb, atoms)
     if not keys:
         raise MofnError("The base has no rules and no output, so there is nothing to infer.")
-    inference = Options(
-        **{f.name: options.pop(f.name) for f in fields(Options) if f.name in options}
-    )
-    constants = _as_cells(kb, evidence or {})
+    own = {f.name: options.pop(f.name) for f in fields(Options) if f.name in options}
+    inference, constants = Options(**own), _as_cells(kb, evidence or {})
     derived = resolve_atoms(kb, given)
 
     def answer(rows: pd.DataFrame, undeclared: Undeclared) -> pd.DataFrame:
-        asked: dict[str, Any] = {"atoms": keys, "given": [*derived, *constants], "gaps": gaps}
-        return infer_rows(kb, rows, inference, undeclared, **asked)
+        known = [*derived, *constants]
+        return infer_rows(kb, rows, inference, undeclared, atoms=keys, given=known, gaps=gaps)
 
-    run = _Run(kb, answer, keys, keep, gaps, derived, constants)
+    run = _Run(kb, answer, resolve_atoms(kb, keys), keep, gaps, derived, constants)
     return run.results(TableFile(path=path, kb=kb, **options), progress)
 
 
@@ -228,8 +229,7 @@ class _Run:
             for frame in table_frames(source):
                 frame.index = pd.RangeIndex(count + 1, count + 1 + len(frame))
                 rows = self._evidence(marks.respell(frame, variables_named(self.kb, frame.columns)))
-                for start in range(0, len(rows) if count else max(1, len(rows)), size):
-                    part = slice(start, start + size)
+                for part in chunks(len(rows) if count else max(1, len(rows)), size):
                     result = _beside(frame[part], self.keep, self._infer(rows[part]))
                     result.attrs = self._attrs
                     yield result
@@ -240,7 +240,14 @@ class _Run:
                 percent = int(100 * source.done())
         source.warn_of_notes()
         warn_of_undeclared(self._undeclared)
-        warn_of_absent_inputs(self.kb, self._supplied)
+        warn_of_absent_inputs(self.kb, self._supplied | self._unread_inputs())
+
+    def _unread_inputs(self) -> set[str]:
+        """Those that no result depends on, so that nobody misses their columns."""
+        circuit = circuit_of(self.kb)
+        keys = resolve_atoms(self.kb, [*self.keys, *self.given, *self.constants])
+        read = set(circuit.cone(tied_nodes(circuit, map(circuit.nodes.__getitem__, keys))))
+        return {group.variable.name for group in circuit.inputs if read.isdisjoint(group.nodes)}
 
     def _infer(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The results, worked out once for all rows that are alike."""
@@ -254,8 +261,8 @@ class _Run:
     def _infer_each(self, rows: pd.DataFrame, undeclared: Undeclared) -> pd.DataFrame:
         rows = pd.concat([rows, pd.DataFrame(self.constants, rows.index)], axis=1)
         size, results = max(256, _MOST_CELLS // len(self.kb.inputs)), []
-        for start in range(0, max(1, len(rows)), size):
-            results.append(self.answer(rows[start : start + size], undeclared))
+        for part in chunks(max(1, len(rows)), size):
+            results.append(self.answer(rows[part], undeclared))
             attrs = results[-1].attrs
             less_precise = attrs.get("stderr", 0) > self._attrs.get("stderr", 0)
             if less_precise or self._attrs.get("exact", True):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from mofn.engine.numeric import Array
 _WIDEST = 30  # no clique of more variables fits in memory
 
 _Scope = tuple[int, ...]
-_Variable = TypeVar("_Variable", bound=Hashable)
 
 
 class _Factor(NamedTuple):
@@ -34,12 +33,9 @@ class JunctionTree:
     """
 
     def __init__(
-        self,
-        scopes: Sequence[Sequence[_Variable]],
-        sizes: Mapping[_Variable, int],
-        check_time: Callable[[], None],
+        self, scopes: list[list[Any]], sizes: Mapping[Any, int], check_time: Callable[[], None]
     ) -> None:
-        number: dict[_Variable, int] = {}
+        number: dict[Any, int] = {}
         self._scopes = [tuple(number.setdefault(u, len(number)) for u in s) for s in scopes]
         self._sizes = [sizes[variable] for variable in number]
         self._check_time = check_time

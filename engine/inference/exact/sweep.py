@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.inference.exact.families import Family
 from mofn.engine.inference.options import Budget
@@ -29,7 +28,7 @@ from mofn.engine.inference.response import (
     read_as,
     row_keys,
 )
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Flags, Indices, softmax
 from mofn.kb.circuit import Kind
 from mofn.kb.errors import LimitError
 
@@ -47,7 +46,7 @@ class _Step(NamedTuple):
     unknown: Unknown
     forward: Array  # the log weight of each row before the step
     log_chances: Array  # (states, rows or 1)
-    next_row: NDArray[np.int32]  # (states, rows); -1 where the branch is impossible
+    next_row: Numbers  # (states, rows); -1 where the branch is impossible
 
 
 class Sweep:
@@ -70,7 +69,7 @@ class Sweep:
         contexts = math.prod(parent.size for parent in self._parents)
         budget.check(contexts * _WORKING_BYTES)
         incidence = _Incidence(family, hard, budget.check)
-        first = _first_order(incidence, budget.check)
+        first = _greedy(incidence, 0.0, budget.check)
         table = self._run(incidence, first.indices, _FEW_ROWS * contexts)
         if table is None:
             if 2 ** len(family.shown) > _FEW_ROWS:
@@ -96,7 +95,7 @@ class Sweep:
         for step in reversed(self._steps):
             self._budget.check()
             onward = step.log_chances + np.append(backward, -np.inf)[step.next_row]
-            yield step.unknown, _normalised(log_sum(onward + step.forward, axis=1))
+            yield step.unknown, np.asarray(softmax(log_sum(onward + step.forward, axis=1)))
             backward = log_sum(onward)
             backward -= backward.max()
 
@@ -113,11 +112,6 @@ class Sweep:
             self._steps.append(table.sweep(index))
             self.nbytes += sum(part.nbytes for part in self._steps[-1][1:])
         return table
-
-
-def _normalised(logs: Array) -> Array:
-    chances = np.exp(logs - logs.max())
-    return np.asarray(chances / chances.sum())
 
 
 class _Table:
@@ -183,7 +177,7 @@ class _Table:
         excess: Numbers = self._take(gate) + self.incidence.added[pair].astype(self.dtype)[:, None]
         return excess.clip(int(low), int(high))
 
-    def _doomed(self, gate: int, excess: Numbers) -> NDArray[np.bool_] | bool:
+    def _doomed(self, gate: int, excess: Numbers) -> Flags | bool:
         """The branches in which a gate can no longer take the value that it must."""
         log_weights = self.incidence.unknowns[self.incidence.owner[gate]].log_weights
         if len(log_weights) > 2:
@@ -194,7 +188,7 @@ class _Table:
             return excess >= 0
         return False
 
-    def _merge(self, columns: dict[int | Unknown, Numbers], weights: Array) -> NDArray[np.int32]:
+    def _merge(self, columns: dict[int | Unknown, Numbers], weights: Array) -> Numbers:
         """Make the table of the possible branches, adding up those with equal counts."""
         branches = np.flatnonzero(weights > -np.inf)
         if not branches.size:
@@ -255,22 +249,18 @@ class _Incidence:
     def limits(self, gates: Numbers, left: Numbers) -> tuple[Numbers, Numbers]:
         """The range that matters of the excess so far, while `left` can still be added."""
         floor, ceiling = self.floor[gates], self.ceiling[gates]
-        low = np.minimum(
-            np.where(self.can_fail[gates], np.maximum(floor, -left - 1), floor), ceiling
-        )
+        low = np.where(self.can_fail[gates], np.maximum(floor, -left - 1), floor).clip(max=ceiling)
         return low, np.clip(floor + self.total[gates] - left, low, ceiling)
+
+    def log_width(self, gates: Indices, left: Numbers, seen: Array) -> Array:
+        """The log of how many values the excess can have, once `seen` sources are swept."""
+        low, high = self.limits(gates, left)
+        return np.asarray(np.minimum(np.log1p(high - low), seen * np.log(2)))
 
 
 class _Order(NamedTuple):
     cost: float  # a bound on the rows of all its tables
     indices: list[int]
-
-
-def _first_order(incidence: _Incidence, check_time: Callable[[], None]) -> _Order:
-    """One greedy order, which is enough for most families."""
-    if len(incidence.unknowns) == 1:
-        return _Order(1, [0])
-    return _greedy(incidence, np.zeros(len(incidence.unknowns)), check_time)
 
 
 def _refined_order(incidence: _Incidence, first: _Order, check_time: Callable[[], None]) -> _Order:
@@ -296,9 +286,10 @@ def _depth_first_ranks(incidence: _Incidence) -> Array:
     return np.argsort(list(nx.dfs_postorder_nodes(reads))).astype(np.float64)
 
 
-def _greedy(incidence: _Incidence, lean: Array, check_time: Callable[[], None]) -> _Order:
+def _greedy(incidence: _Incidence, lean: Array | float, check_time: Callable[[], None]) -> _Order:
     """Take a derived unknown as soon as it is ready, else the input that widens the table least."""
-    count = len(incidence.unknowns)
+    if (count := len(incidence.unknowns)) == 1:
+        return _Order(1, [0])
     left, seen = incidence.left.copy(), np.zeros(len(incidence.gates))
     waits_for = np.bincount(incidence.owner[incidence.reader], minlength=count).astype(np.float64)
     is_derived = np.array([bool(unknown.gates) for unknown in incidence.unknowns])
@@ -309,10 +300,10 @@ def _greedy(incidence: _Incidence, lean: Array, check_time: Callable[[], None]) 
         check_time()
         ready = np.flatnonzero(is_derived & (waits_for == 0))
         if not ready.size:
-            now = _log_width(incidence, every_gate, left, seen)
+            now = incidence.log_width(every_gate, left, seen)
             cost += float(np.exp(min(now[is_open].sum(), 0.7 * len(order), 100)))
             reader = incidence.reader
-            after = _log_width(incidence, reader, left[reader] - incidence.span, seen[reader] + 1)
+            after = incidence.log_width(reader, left[reader] - incidence.span, seen[reader] + 1)
             # Among equals, go on with the gates that are nearest to closing.
             nearness = (seen[reader] > 0) * incidence.span / np.maximum(left[reader], 1)
             growth = np.bincount(incidence.source, after - now[reader] - nearness / 2, count) + lean
@@ -325,11 +316,3 @@ def _greedy(incidence: _Incidence, lean: Array, check_time: Callable[[], None]) 
         np.add.at(seen, incidence.reader[pairs], 1)
         np.subtract.at(waits_for, incidence.owner[incidence.reader[pairs]], 1)
     return _Order(cost, order)
-
-
-def _log_width(
-    incidence: _Incidence, gates: NDArray[np.intp], left: NDArray[np.int64], seen: Array
-) -> Array:
-    low, high = incidence.limits(gates, left)
-    widths: Array = np.minimum(np.log1p(high - low), seen * np.log(2))
-    return widths

@@ -10,7 +10,7 @@ import numpy as np
 
 from mofn.engine.data.evidence import Evidence
 from mofn.engine.inference.residual import ContradictionError
-from mofn.engine.inference.response import NO_YES, log_chances, read_as
+from mofn.engine.inference.response import group_at, log_chances
 from mofn.engine.numeric import Array
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Kind, circuit_of
@@ -29,15 +29,13 @@ class WorldList:
         for group, state in zip(circuit.inputs, states, strict=True):
             truth[group.nodes] = group.variable.truth[:, state]
         for node in circuit.gates:
-            output = circuit.group_of.get(node)
-            if output is None or node == output.nodes[0]:
-                nodes = output.nodes if output else [node]
-                gates = [circuit.gates[own] for own in nodes]
+            if node == (group := group_at(circuit, node)).nodes[0]:
+                gates = [circuit.gates[own] for own in group.nodes]
                 excess = np.array([gate.weights @ truth[gate.sources] - gate.m for gate in gates])
                 branches = logs + log_chances(gates, excess, hard)
                 state, kept = np.nonzero(branches > -np.inf)
                 states, truth, logs = states[:, kept], truth[:, kept], branches[state, kept]
-                truth[nodes] = (output.variable.truth if output else NO_YES)[:, state]
+                truth[group.nodes] = group.variable.truth[:, state]
         logs += sum(weight * truth[node] for weight, node in circuit.preferences)
         self._logs = np.where(truth[circuit.requirements].all(axis=0), logs, -np.inf)
         self._states = states + np.cumsum([0, *sizes])[:-1, None]  # among all inputs' states
@@ -64,8 +62,6 @@ def worlds_of(kb: KnowledgeBase) -> Callable[[bool], WorldList | None]:
 def _if_few(circuit: Circuit, has_profiles: bool, hard: bool) -> WorldList | None:
     bits = sum(math.log2(group.variable.truth.shape[1]) for group in circuit.inputs)
     bits += sum(math.log2(len(group.nodes)) for group in circuit.outputs if not hard)
-    bits += sum(
-        read_as(g.kind, hard) in (Kind.GRADED, Kind.IMPLIED) for g in circuit.gates.values()
-    )
+    bits += sum(g.kind in (Kind.GRADED, Kind.IMPLIED) for g in circuit.gates.values() if not hard)
     are_few = 2 ** min(bits, 64) * circuit.size <= _MOST_CELLS
     return WorldList(circuit, hard) if are_few and not has_profiles else None

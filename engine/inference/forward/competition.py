@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mofn.engine.inference.response import winners
+from mofn.engine.inference.response import chunks, winners
 from mofn.engine.numeric import Array
 
 # On this grid the trapezoid rule integrates a Gumbel density to within 1e-13.
@@ -43,8 +43,7 @@ def compete(scores: Sequence[Array], chances: Sequence[Array], hard: bool) -> Ar
             earlier *= below[first]
             later *= not_above[last]
         wins += at.sum(axis=1)
-    wins /= wins.sum(axis=0)
-    return wins
+    return np.asarray(wins / wins.sum(axis=0))
 
 
 def standings(scores: Array) -> Array | None:
@@ -93,5 +92,4 @@ def _with_noise(scores: Sequence[Array], chances: Sequence[Array]) -> Iterator[_
 
 def _blocks(levels: Array, chances: Sequence[Array]) -> Iterator[Array]:
     cells = max(len(chances) * chances[0].shape[1], *map(len, chances))
-    step = max(1, _BLOCK_CELLS // cells)
-    return (levels[start : start + step] for start in range(0, len(levels), step))
+    return (levels[part] for part in chunks(len(levels), max(1, _BLOCK_CELLS // cells)))

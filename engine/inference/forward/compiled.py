@@ -34,11 +34,10 @@ class CompiledPropagation(Propagation):
 
     def _count_bits(self, batch: Batch, kind: Kind, bits: Numbers) -> None:
         if kind is Kind.SCORE:
-            return super()._count_bits(batch, kind, bits)
-        counts, targets = np.empty(bits.shape[1], np.uint16), batch.needed_sides
-        return kernels.look_up(
-            batch.ragged, bits, batch.answers(kind), targets, self._padded, counts
-        )
+            super()._count_bits(batch, kind, bits)
+        else:
+            counts, answers = np.empty(bits.shape[1], np.uint16), batch.answers(kind)
+            kernels.look_up(batch.ragged, bits, answers, batch.needed_sides, self._padded, counts)
 
     def _spread(self, batch: Batch, kind: Kind) -> None:
         room = kernels.Room.up_to(batch.top)
@@ -52,10 +51,8 @@ class CompiledPropagation(Propagation):
             scores = batch.scores
             scores = np.where(np.arange(len(scores))[:, None] == ruled, scores, scores[:, :1])
             terms = terms._replace(outer=terms.outer[ruled[0] :])
-            answers = winners(scores, self.hard)[None]
-            kernels.expect(
-                terms, np.zeros(1, np.intp), answers, batch.nodes[None], self._padded, room
-            )
+            answers, needed = winners(scores, self.hard)[None], np.zeros(1, np.intp)
+            kernels.expect(terms, needed, answers, batch.nodes[None], self._padded, room)
         elif not self.hard and (table := _standings(batch)) is not None:
             work = kernels.aligned(np.empty, 2 * len(table), table.shape[1] * LANES)
             kernels.compete(terms, table, batch.nodes, self._padded, room, work)
@@ -90,7 +87,7 @@ class CompiledMixing(MixedPropagation):
         if self._mixture.widest_ratio > _MOST_RATIO:
             return super()._mix(inputs, weights)
         run = _EveryProfile(self._plan, self._mixture, inputs, self._method, self._hard)
-        self._note_of(run)
+        self.note = self.note or run.note
         return run.mixed(weights)
 
 
@@ -117,9 +114,8 @@ class _EveryProfile(CompiledPropagation):
             alone = self._with_inputs(np.empty((self.plan.pool_size, rows)))
             self._pool[others] = alone[others].repeat(profiles, axis=1)
         for part in (part for part in listed if part.sets.rows.size):
-            kernels.within(
-                part.states(self._inputs), part.ratios, part.sets, profiles, self._padded
-            )
+            states = part.states(self._inputs)
+            kernels.within(states, part.ratios, part.sets, profiles, self._padded)
 
 
 class _Listed(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mofn.engine.inference.forward.plan import WIDEST_DENSE_COUNT, Batch
-from mofn.engine.inference.response import Numbers
+from mofn.engine.inference.response import Numbers, chunks
 from mofn.engine.numeric import Array
 
 MOST_COUNT_VALUES = 2**16
@@ -35,8 +35,7 @@ class Spread(NamedTuple):
             sums = np.add.outer(np.arange(len(self.chances)), np.arange(len(self.rest)))
             by_sum = answers[:, :, 0].T.take(sums, axis=1)
             answers = (by_sum @ self.rest.swapaxes(0, 1)).swapaxes(0, 1)
-        means: Array = np.einsum("k...,k...", self.chances, answers)
-        return means
+        return np.asarray(np.einsum("k...,k...", self.chances, answers))
 
 
 def mean_counts(batch: Batch, pool: Numbers) -> Numbers:
@@ -82,8 +81,7 @@ def spreads(batch: Batch, pool: Array, *, shared_values: bool = False) -> Iterat
         return
     rows = pool.shape[1]
     step = max(1, min(_LONG_RUN // rows + 1, _SPREAD_CELLS // ((batch.top + 1) * rows)))
-    for start in range(0, len(batch.gates), step):
-        gates = slice(start, start + step)
+    for gates in chunks(len(batch.gates), step):
         floor, uncertain = batch.floor[gates], []
         for terms in batch.terms:
             chances = pool[terms.rows[:, :, gates]]

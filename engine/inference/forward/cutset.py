@@ -18,7 +18,7 @@ from functools import cache, cached_property, lru_cache, partial
 import numpy as np
 
 from mofn.engine.data.priors import Mixture, mixture_of
-from mofn.engine.inference.forward.mixing import MixedPropagation, pieces
+from mofn.engine.inference.forward.mixing import MixedPropagation
 from mofn.engine.inference.forward.plan import (
     WIDEST_DENSE_COUNT,
     Fork,
@@ -27,11 +27,10 @@ from mofn.engine.inference.forward.plan import (
     flat_circuit,
 )
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.response import Numbers, is_fraction
+from mofn.engine.inference.response import Numbers, chunks, group_at, is_fraction
 from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Gate, Kind
-from mofn.kb.priors import state_distribution
 
 # What counts as cheap; benchmarks/exact_by_default.py measures the cost.
 _SMALL = 2**14  # settings of all the inputs and graded forks, times the profiles
@@ -61,7 +60,7 @@ class Cutset:
         """How many settings each row leaves open, from its confidences (input nodes, rows)."""
         count = np.ones(inputs.shape[1])
         for fork in _open(self.inputs, inputs):
-            count = count.clip(max=_ANY) * (fork.classes @ _states(fork, inputs) > 0).sum(axis=0)
+            count = count.clip(max=_ANY) * (fork.classes @ fork.states(inputs) > 0).sum(axis=0)
         for fork in self.heads:
             is_open = fork.is_graded | is_fraction(inputs[list(fork.feeders)]).any(axis=0)
             count[is_open] = count[is_open].clip(max=_ANY) * len(fork.classes)
@@ -108,9 +107,8 @@ class Part:
             halves[side] = joint.reshape(-1, *weights.shape)
         first, second = halves
         partly = self._table.reshape(-1, len(second)) @ second.reshape(len(second), -1)
-        yes, no = np.einsum(
-            "snark,ark->snr", partly.reshape(2, len(self.nodes), *first.shape), first
-        )
+        partly = partly.reshape(2, len(self.nodes), *first.shape)
+        yes, no = np.einsum("snark,ark->snr", partly, first)
         return np.asarray(yes / (yes + no))  # what is certain stays exactly so
 
     @cached_property
@@ -119,13 +117,11 @@ class Part:
         forks = self.cutset.every_input
         picks = np.indices([len(fork.classes) for fork in forks]).reshape(len(forks), -1)
         found = []
-        for rows in pieces(np.arange(picks.shape[1]), self.plan.rows_at_once):
-            bits = np.zeros((self.circuit.input_size, len(rows)), np.uint8)
+        for rows in chunks(picks.shape[1], self.plan.rows_at_once):
+            bits = np.zeros((self.circuit.input_size, rows.stop - rows.start), np.uint8)
             for fork, pick in zip(forks, picks[:, rows], strict=True):
                 bits[fork.nodes] = fork.examples[:, pick]
-            found.append(
-                Propagation(self.plan, bits, "layered", self.hard).confidences(self.plan.nodes)
-            )
+            found.append(Propagation(self.plan, bits, "layered", self.hard).confidences())
         return np.array([np.hstack(found), 1 - np.hstack(found)])
 
 
@@ -160,9 +156,8 @@ def runs(costs: Array, size: int) -> list[Indices]:
 
 def _chances(fork: Fork, mixture: Mixture, inputs: Array) -> Array:
     """The probability (classes, rows, profiles) of an input's classes within each profile."""
-    assert fork.group
     ratios = mixture.states_within(fork.group, np.ones(len(fork.labels)), np.arange(len(mixture)))
-    joint = (fork.classes[:, None] * _states(fork, inputs).T) @ ratios
+    joint = (fork.classes[:, None] * fork.states(inputs).T) @ ratios
     return np.asarray(joint / np.maximum(joint.sum(axis=0), np.finfo(float).tiny))
 
 
@@ -170,11 +165,6 @@ def _open(forks: Sequence[Fork], inputs: Numbers) -> list[Fork]:
     """Those of the inputs that are uncertain in some row."""
     nodes = set(np.flatnonzero(is_fraction(inputs).any(axis=1)).tolist())
     return [fork for fork in forks if not nodes.isdisjoint(fork.nodes)]
-
-
-def _states(fork: Fork, inputs: Array) -> Array:
-    assert fork.group
-    return state_distribution(fork.group.variable, inputs[fork.nodes])
 
 
 @once_per_base
@@ -211,10 +201,9 @@ def forks_below(
     readers: dict[int, dict[Gate, None]] = defaultdict(dict)
     for gate in counting_gates(circuit, circuit.cone(nodes)):
         for source in gate.sources.tolist():
-            group = circuit.group_of.get(source)
-            readers[group.nodes[0] if group else source][gate] = None
+            readers[group_at(circuit, source).nodes[0]][gate] = None
     return {
-        Fork.of(circuit, node, gates if merge else None): list(gates)
+        Fork.of(group_at(circuit, node), gates if merge else None): list(gates)
         for node, gates in sorted(readers.items())
     }
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.priors import Mixture
 from mofn.engine.inference.forward.plan import Plan
 from mofn.engine.inference.forward.propagation import Propagation
-from mofn.engine.inference.response import Numbers, is_fraction
-from mofn.engine.numeric import Array
+from mofn.engine.inference.response import Numbers, chunks, is_fraction
+from mofn.engine.numeric import Array, Flags
 
 _NEGLIGIBLE = 1e-16  # a profile this unlikely is lost in the rounding of the sum
 
@@ -54,10 +53,10 @@ class MixedPropagation:
         rows = np.flatnonzero(is_open)
         inputs = inputs if is_open.all() else inputs[:, rows]
         weights = self._posterior(inputs) if weights is None else weights[rows]
-        for part in pieces(np.arange(len(rows)), self._rows_to_mix()):
+        for part in chunks(len(rows), self._rows_to_mix()):
             self.confidences[:, rows[part]] = self._mix(inputs[:, part], weights[part])
 
-    def _open_rows(self, inputs: Numbers) -> NDArray[np.bool_]:
+    def _open_rows(self, inputs: Numbers) -> Flags:
         """The rows in which the profiles bear on something that the plan reads."""
         if inputs.dtype == np.uint8 or not self._mixture.alike:
             return np.zeros(inputs.shape[1], bool)
@@ -74,25 +73,16 @@ class MixedPropagation:
         weights = np.where(weights > _NEGLIGIBLE, weights, 0).T
         profiles, rows = np.nonzero(weights)
         each = np.zeros((len(self._plan.nodes), *weights.shape))
-        for pairs in pieces(np.arange(len(rows)), self._plan.rows_at_once):
-            within = self._mixture.within(
-                inputs[:, rows[pairs]], profiles[pairs], self._plan.inputs
-            )
-            each[:, profiles[pairs], rows[pairs]] = self._run(within)
+        for pairs in chunks(len(rows), self._plan.rows_at_once):
+            profile, row = profiles[pairs], rows[pairs]
+            within = self._mixture.within(inputs[:, row], profile, self._plan.inputs)
+            each[:, profile, row] = self._run(within)
         yes, no = (each * weights).sum(axis=1), ((1 - each) * weights).sum(axis=1)
         return np.asarray(yes / (yes + no)).clip(0, 1)
 
     def _run(self, inputs: Numbers) -> Array:
-        glances = (inputs[self._plan.inputs, :width] for width in (1, None))  # the first is quick
-        if inputs.dtype != np.uint8 and not any(is_fraction(read).any() for read in glances):
+        if inputs.dtype != np.uint8 and not is_fraction(inputs[self._plan.inputs]).any():
             inputs = (inputs == 1).view(np.uint8)
         run = self.propagation(self._plan, inputs, self._method, self._hard, self._check_time)
-        self._note_of(run)
-        return run.confidences(self._plan.nodes)
-
-    def _note_of(self, run: Propagation) -> None:
         self.note, self.scores = self.note or run.note, run.scores
-
-
-def pieces(indices: NDArray[np.intp], size: int) -> Iterator[NDArray[np.intp]]:
-    return (indices[start : start + size] for start in range(0, len(indices), size))
+        return run.confidences()

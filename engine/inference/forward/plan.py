@@ -12,25 +12,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import chain, groupby
-from typing import NamedTuple
+from itertools import chain, groupby, product
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.inference.response import (
-    NO_YES,
     Numbers,
     chance,
     contributions,
+    group_at,
     log_chances,
     row_keys,
     score,
 )
-from mofn.engine.numeric import Array, Flags
+from mofn.engine.numeric import Array, Flags, Indices
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
 from mofn.kb.errors import quoted
+from mofn.kb.priors import state_distribution
 from mofn.kb.statements import Rule
 
 # A count with a longer range is kept as a list of the values that it can reach, row by row.
@@ -43,12 +43,11 @@ _CACHED_CELLS = 2**21  # worth keeping to, while that leaves a quarter of the mo
 _Term = dict[int, int]  # the pool row of each shift, in rising order
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """Terms that share their shifts. A gate with fewer is padded with terms that add nothing."""
 
     shifts: tuple[int, ...]
-    rows: NDArray[np.intp]  # (terms, shifts, gates)
+    rows: Indices  # (terms, shifts, gates)
 
 
 class Ragged(NamedTuple):
@@ -58,10 +57,10 @@ class Ragged(NamedTuple):
     `inner[t]` to `inner[t + 1]`. An entry is a shift, in rising order, and its pool row.
     """
 
-    outer: NDArray[np.intp]
-    inner: NDArray[np.intp]
-    shifts: NDArray[np.intp]
-    rows: NDArray[np.intp]
+    outer: Indices
+    inner: Indices
+    shifts: Indices
+    rows: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +73,16 @@ class Batch:
 
     kind: Kind
     gates: tuple[Gate, ...]
-    nodes: NDArray[np.intp]
+    nodes: Indices
     confidence: Array  # (gates, 1)
-    floor: NDArray[np.int64]  # (gates, 1): the excess at a count of 0
+    floor: Numbers  # (gates, 1): the excess at a count of 0
     top: int  # the highest count
     terms: tuple[Terms, ...]
     reads_inputs: bool
     reads_logic: bool  # only inputs and hard rules over them, which a complete row settles
     is_logic: bool
     is_read: bool
-    sides: NDArray[np.intp]  # (gates, 2): the pool rows of each one's yes and no
+    sides: Indices  # (gates, 2): the pool rows of each one's yes and no
     ragged: Ragged
     steps: tuple[Gate, ...]
     _answers: dict[Kind, Array] = field(default_factory=dict)
@@ -104,7 +103,7 @@ class Batch:
         return self._answers[kind]
 
     @cached_property
-    def needed_sides(self) -> NDArray[np.intp]:
+    def needed_sides(self) -> Indices:
         return self.sides if self.is_read or self.steps else self.sides[:, :1].copy()
 
     @cached_property
@@ -119,8 +118,7 @@ class Batch:
         return len(self.ragged.rows) * (self.top + 1) // 2
 
 
-@dataclass(frozen=True)
-class Sums:
+class Sums(NamedTuple):
     """Pool rows that each add up some states of one variable."""
 
     rows: list[int]
@@ -138,18 +136,15 @@ class Fork:
     """
 
     nodes: range
-    group: Group | None
+    group: Group = field(compare=False)
     labels: tuple[int, ...]
     feeders: tuple[int, ...] = ()
     is_graded: bool = False
 
     @classmethod
-    def of(cls, circuit: Circuit, node: int, readers: Iterable[Gate] | None) -> Fork:
+    def of(cls, group: Group, readers: Iterable[Gate] | None) -> Fork:
         """With a class for all the states that add the same to each of the readers."""
-        group = circuit.group_of.get(node)
-        nodes, truth = (
-            (group.nodes, group.variable.truth) if group else (range(node, node + 1), NO_YES)
-        )
+        nodes, truth = group.nodes, group.variable.truth
         if readers is None or len(nodes) == 1:
             return cls(nodes, group, tuple(range(truth.shape[1])))
         added = [contributions(gate, nodes, truth) for gate in readers]
@@ -164,7 +159,11 @@ class Fork:
     @cached_property
     def examples(self) -> Flags:
         """The truth of each node (row) in a state of each class (column)."""
-        return (self.group.variable.truth if self.group else NO_YES)[:, self.classes.argmax(axis=1)]
+        return self.group.variable.truth[:, self.classes.argmax(axis=1)]
+
+    def states(self, confidences: Array) -> Array:
+        """The probability (states, rows) of its states, from that of all nodes (nodes, rows)."""
+        return state_distribution(self.group.variable, confidences[self.nodes])
 
 
 class Plan:
@@ -185,8 +184,6 @@ class Plan:
         read = dict.fromkeys(circuit.group_of[n] for n in cone if n < circuit.input_size)
         self.inputs = np.array([node for group in read for node in group.nodes], dtype=np.intp)
         self.gates = [circuit.gates[node] for node in cone if node in circuit.gates]
-        self._in_a_variable = np.zeros(circuit.size, dtype=bool)
-        self._in_a_variable[[n for n, g in circuit.group_of.items() if len(g.nodes) > 1]] = True
         self._read = np.zeros(circuit.size, dtype=bool)
         self._is_logic = np.arange(circuit.size) < circuit.input_size  # 0 or 1 in a complete row
         for gate in self.gates:
@@ -195,9 +192,7 @@ class Plan:
             self._is_logic[gate.node] = is_logic and self._is_logic[gate.sources].all()
         self.batches = [self._batch(gates) for gates in self._alike_gates()]
         self.sums = {
-            group: Sums(
-                list(rows.values()), np.array([np.frombuffer(m, bool) for m in rows], float)
-            )
+            group: Sums([*rows.values()], np.array([np.frombuffer(m, bool) for m in rows], float))
             for group, rows in self._sum_rows.items()
         }
         self.is_wide = any(batch.top > WIDEST_DENSE_COUNT for batch in self.batches)
@@ -210,23 +205,20 @@ class Plan:
         """Whether some variable or head may reach a gate along two paths."""
         size = self.circuit.input_size
         is_flat = all(g.kind is not Kind.SCORE and (g.sources < size).all() for g in self.gates)
-        if is_flat or self.forks is not None:
-            return False
-        return shared_ancestor(self, self._read) is not None
+        return not is_flat and self.forks is None and bool(shared_ancestor(self, self._read))
 
     def _alike_gates(self) -> list[list[Gate]]:
         depth = np.zeros(self.circuit.size, dtype=np.intp)
         alike: dict[tuple[int, int, str, int, bool], list[Gate]] = defaultdict(list)
         for gate in self.gates:
-            group = self.circuit.group_of.get(gate.node)
-            rivals = group.nodes if group else None
-            if rivals is None or gate.node == rivals[0]:
-                nodes = rivals or [gate.node]
+            nodes = group_at(self.circuit, gate.node).nodes
+            is_output = gate.node in self.circuit.group_of
+            if gate.node == nodes[0]:
                 sources = np.concatenate([self.circuit.gates[node].sources for node in nodes])
-                depth[nodes] = 1 + depth[sources].max(initial=0)
+                depth[list(nodes)] = 1 + depth[sources].max(initial=0)
             # Gates whose counts differ much in range would waste work on padding.
-            shape = rivals[0] if rivals else (gate.highest - gate.lowest).bit_length()
-            reads_inputs = int((gate.sources < self.circuit.input_size).any() and not rivals)
+            shape = nodes[0] if is_output else (gate.highest - gate.lowest).bit_length()
+            reads_inputs = int((gate.sources < self.circuit.input_size).any() and not is_output)
             is_logic = bool(self._is_logic[gate.node])
             alike[int(depth[gate.node]), shape, gate.kind.name, reads_inputs, is_logic].append(gate)
         return [alike[key] for key in sorted(alike)]
@@ -239,25 +231,15 @@ class Plan:
             gates, steps = gates[:1], tuple(gates)
             values = np.eye(len(steps) + 1, dtype=bool)
             sides = np.array([[self._sum_row(group, value) for value in values]], dtype=np.intp)
-        floors, spans, terms_of_gates = [], [], []
-        by_span: dict[tuple[int, bool], list[list[_Term]]] = defaultdict(
-            lambda: [[] for _ in gates]
-        )
-        for index, gate in enumerate(gates):
-            floor, terms = self._terms(gate)
-            for term in terms:
-                by_span[max(term), len(term) > 2][index].append(term)
-            terms_of_gates.append(terms)
-            floors.append([floor])
-            spans.append(sum(map(max, terms)))
+        floors, terms_of_gates = zip(*map(self._terms, gates), strict=True)
         return Batch(
             kind=gates[0].kind,
             gates=tuple(gates),
             nodes=nodes,
             confidence=np.array([[gate.confidence] for gate in gates]),
-            floor=np.array(floors),
-            top=max(spans),
-            terms=tuple(self._padded(by_span[key]) for key in sorted(by_span)),
+            floor=np.array(floors)[:, None],
+            top=max(sum(map(max, terms)) for terms in terms_of_gates),
+            terms=tuple(self._padded(terms_of_gates)),
             reads_inputs=any((g.sources < self.circuit.input_size).any() for g in gates),
             reads_logic=all(self._is_logic[g.sources].all() for g in gates),
             is_logic=bool(self._is_logic[nodes[0]]),
@@ -271,12 +253,10 @@ class Plan:
         """A gate's lowest excess, and the terms that add to it."""
         floor, terms = -gate.m, []
         by_variable: dict[Group, dict[int, int]] = defaultdict(dict)
-        alone = ~self._in_a_variable[gate.sources]
-        weight_of = dict(
-            zip(gate.sources[alone].tolist(), gate.weights[alone].tolist(), strict=True)
-        )
-        for node, weight in zip(gate.sources[~alone], gate.weights[~alone], strict=True):
-            by_variable[self.circuit.group_of[node]][int(node)] = int(weight)
+        weight_of: dict[int, int] = {}
+        for node, weight in zip(gate.sources.tolist(), gate.weights.tolist(), strict=True):
+            group = self.circuit.group_of.get(node)
+            (by_variable[group] if group and len(group.nodes) > 1 else weight_of)[node] = weight
         for group, weights in by_variable.items():
             if len(weights) == 1:
                 weight_of.update(weights)
@@ -285,28 +265,32 @@ class Plan:
             floor += int(counts.min())
             shifts = counts - counts.min()
             if shifts.any():
-                terms.append(
-                    {s: self._sum_row(group, shifts == s) for s in sorted(set(shifts.tolist()))}
-                )
+                distinct = np.unique(shifts).tolist()
+                terms.append({s: self._sum_row(group, shifts == s) for s in distinct})
         for node, weight in weight_of.items():
             yes, no = node, node + self.circuit.size
             terms.append({0: no, weight: yes} if weight > 0 else {0: yes, -weight: no})
             floor += min(weight, 0)
         return floor, terms
 
-    def _sum_row(self, group: Group, states: NDArray[np.bool_]) -> int:
+    def _sum_row(self, group: Group, states: Flags) -> int:
         row = self._sum_rows[group].setdefault(states.tobytes(), self.pool_size)
         self.pool_size += row == self.pool_size
         return row
 
-    def _padded(self, terms_of_gates: list[list[_Term]]) -> Terms:
-        shifts = sorted({shift for terms in terms_of_gates for term in terms for shift in term})
-        rows = np.full((max(map(len, terms_of_gates)), len(shifts), len(terms_of_gates)), self.zero)
-        rows[:, 0] = self.one
+    def _padded(self, terms_of_gates: Sequence[list[_Term]]) -> Iterator[Terms]:
+        """The terms, grouped by how much they can add, so that little padding is needed."""
+        alike: dict[Any, list[list[_Term]]] = defaultdict(lambda: [[] for _ in terms_of_gates])
         for gate, terms in enumerate(terms_of_gates):
-            for column, shift in enumerate(shifts):
-                rows[: len(terms), column, gate] = [term.get(shift, self.zero) for term in terms]
-        return Terms(tuple(shifts), rows)
+            for term in terms:
+                alike[max(term), len(term) > 2][gate].append(term)
+        for _, by_gate in sorted(alike.items()):
+            shifts = sorted({shift for terms in by_gate for term in terms for shift in term})
+            rows = np.full((max(map(len, by_gate)), len(shifts), len(by_gate)), self.zero)
+            rows[:, 0] = self.one
+            for (gate, terms), (place, shift) in product(enumerate(by_gate), enumerate(shifts)):
+                rows[: len(terms), place, gate] = [term.get(shift, self.zero) for term in terms]
+            yield Terms(tuple(shifts), rows)
 
 
 def counting_gates(circuit: Circuit, nodes: Iterable[int]) -> list[Gate]:
@@ -315,7 +299,7 @@ def counting_gates(circuit: Circuit, nodes: Iterable[int]) -> list[Gate]:
     return [g for g in gates if g.kind is Kind.SCORE or _first_node(circuit, g.node) == g.node]
 
 
-def _ragged(terms_of_gates: list[list[_Term]]) -> Ragged:
+def _ragged(terms_of_gates: Sequence[list[_Term]]) -> Ragged:
     terms = list(chain.from_iterable(terms_of_gates))
     return Ragged(
         np.cumsum([0, *map(len, terms_of_gates)], dtype=np.intp),
@@ -357,8 +341,7 @@ def shared_ancestor(plan: Plan, uncertain: Flags) -> str | None:
 
 
 def _first_node(circuit: Circuit, node: int) -> int:
-    group = circuit.group_of.get(node)
-    return node if group is None else group.nodes[0]
+    return group_at(circuit, node).nodes[0]
 
 
 def _name(circuit: Circuit, node: int) -> str:

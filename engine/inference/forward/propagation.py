@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.inference.forward.competition import compete
 from mofn.engine.inference.forward.counts import mean_counts, single_spreads, spreads
 from mofn.engine.inference.forward.plan import Batch, Fork, Plan, shared_ancestor
 from mofn.engine.inference.response import Numbers, is_fraction, read_as, score, winners
-from mofn.engine.numeric import Array, sigmoid, totals
+from mofn.engine.numeric import Array, Flags, sigmoid, totals
 from mofn.kb.circuit import Circuit, Group, Kind
 from mofn.kb.errors import MofnError
 from mofn.kb.priors import state_distribution
@@ -61,13 +60,13 @@ class Propagation:
             self._pool = self._new_pool(width)
             self._pool[plan.nodes] = parts / totals(self._origins, self._shares)
 
-    def confidences(self, nodes: NDArray[np.intp]) -> Array:
-        """The confidences (nodes, rows)."""
+    def confidences(self) -> Array:
+        """The confidences (the plan's nodes, rows)."""
+        nodes = self.plan.nodes
         if self._bits is not None:
             inputs = nodes[nodes < len(self._inputs)]
             self._pool[inputs] = self._inputs[inputs]
-        is_a_run = len(nodes) > 1 and nodes[-1] - nodes[0] == len(nodes) - 1
-        if is_a_run and (np.diff(nodes) == 1).all():
+        if len(nodes) > 1 and (np.diff(nodes) == 1).all():
             return self._pool[nodes[0] : nodes[-1] + 1]  # a view saves a copy
         return self._pool[nodes]
 
@@ -86,7 +85,7 @@ class Propagation:
         return shared_ancestor(plan, self.uncertain) if plan.can_share else None
 
     @cached_property
-    def uncertain(self) -> NDArray[np.bool_]:
+    def uncertain(self) -> Flags:
         """For each node that some gate reads, whether it is uncertain in any row."""
         uncertain = np.zeros(self._size, dtype=bool)
         if self._bits is None:
@@ -104,14 +103,11 @@ class Propagation:
         self._pool[plan.zero], self._pool[plan.one] = 0.0, 1.0
         if self._inputs.dtype == np.uint8:
             self._bits = self._with_inputs(np.empty(self._pool.shape, np.uint8))
-        if self._bits is None or not all(map(self._needs_no_input_floats, plan.batches)):
+        if self._bits is None or any(b.reads_inputs and not b.reads_logic for b in plan.batches):
             self._with_inputs(self._pool)
 
     def _new_pool(self, columns: int) -> Array:
         return np.empty((self.plan.pool_size, columns))
-
-    def _needs_no_input_floats(self, batch: Batch) -> bool:
-        return batch.reads_logic or not batch.reads_inputs
 
     def _with_inputs(self, pool: Numbers) -> Numbers:
         inputs = self._inputs
@@ -124,14 +120,14 @@ class Propagation:
         return pool
 
     def _add_sums(self, pool: Numbers, group: Group) -> None:
-        sums = self.plan.sums[group]
-        pool[sums.rows] = sums.states @ state_distribution(group.variable, pool[group.nodes])
+        if sums := self.plan.sums.get(group):
+            pool[sums.rows] = sums.states @ state_distribution(group.variable, pool[group.nodes])
 
     def _split(self, fork: Fork) -> None:
         """Give each column a copy for each class that a head can be in, and fix it there."""
         nodes, pool = np.array(fork.nodes), self._pool
-        states = pool[[nodes[0] + self._size, nodes[0]]]
-        states = state_distribution(fork.group.variable, pool[nodes]) if fork.group else states
+        is_output = nodes[0] in self.plan.circuit.group_of  # a head's no is kept beside its yes
+        states = fork.states(pool) if is_output else pool[[nodes[0] + self._size, nodes[0]]]
         chances = fork.classes @ states
         picks, columns = np.nonzero(chances > 0)
         if len(columns) > pool.shape[1]:
@@ -142,8 +138,7 @@ class Propagation:
             self._pool[:] = pool.take(columns, axis=1)
             truth = fork.examples[:, picks]
             self._pool[nodes], self._pool[nodes + self._size] = truth, ~truth
-            if fork.group in self.plan.sums:
-                self._add_sums(self._pool, fork.group)
+            self._add_sums(self._pool, fork.group)
 
     def _run(self, batch: Batch) -> None:
         kind = read_as(batch.kind, self.hard)
@@ -195,9 +190,8 @@ class Propagation:
         for spread in spreads(batch, self._pool):
             self._check_time()
             self.is_rounded |= spread.is_rounded
-            means = np.array(
-                [*map(spread.mean_of, batch.chances(kind, spread.excess, spread.gates))]
-            )
+            sides = batch.chances(kind, spread.excess, spread.gates)
+            means = np.array([spread.mean_of(side) for side in sides])
             # Dividing keeps what is certain at exactly 1.
             self._pool[batch.sides[spread.gates].T] = means / means.sum(axis=0)
 
@@ -220,9 +214,7 @@ class Propagation:
     def _run_dln(self, batch: Batch, pool: Numbers) -> None:
         """Tran and Garcez's rule: c times the positive atoms' confidences less the negated."""
         m = np.array([[gate.m] for gate in batch.gates])
-        scores = batch.confidence * (
-            mean_counts(batch, pool).astype(np.float64) + (batch.floor + m)
-        )
+        scores = batch.confidence * (mean_counts(batch, pool).astype(float) + (batch.floor + m))
         self.scores.update(zip(batch.nodes.tolist(), scores, strict=True))
         if batch.kind is Kind.SCORE:
             self._store_output(batch, winners(scores, self.hard))
@@ -234,8 +226,7 @@ class Propagation:
         self._pool[batch.nodes] = wins
         if batch.is_read:
             self._pool[batch.nodes + self._size] = (1 - np.eye(len(wins))) @ wins
-            if (group := self.plan.circuit.group_of[batch.gates[0].node]) in self.plan.sums:
-                self._add_sums(self._pool, group)
+            self._add_sums(self._pool, self.plan.circuit.group_of[batch.gates[0].node])
 
     def _store_steps(self, batch: Batch) -> None:
         group, values = self.plan.circuit.group_of[batch.nodes[0]], self._pool[batch.sides[0]]

@@ -20,7 +20,6 @@ import numpy as np
 from mofn.engine.deadline import Deadline
 from mofn.engine.inference.options import Options
 from mofn.engine.inference.residual import Residual
-from mofn.engine.inference.response import log_sum
 from mofn.engine.inference.sampling.islands import (
     ISLANDS,
     Estimate,
@@ -28,7 +27,7 @@ from mofn.engine.inference.sampling.islands import (
     Pool,
     effective_share,
     islands_of,
-    survivors,
+    resampled,
 )
 from mofn.engine.inference.sampling.simulation import Simulation
 from mofn.engine.numeric import Array
@@ -51,7 +50,10 @@ def sample_marginals(
     deadline: Deadline,
     find_clash: Callable[[], MofnError | None],
 ) -> Estimate:
-    """The probability of each node. Inputs that the evidence does not bear on are not sampled."""
+    """Add rounds of islands until the estimate is precise, beyond help, or out of time.
+
+    Inputs that the evidence does not bear on are not sampled.
+    """
     tied = residual.with_ancestors(residual.tilted)
     marginals = residual.values.copy()
     for unknown in residual.graph:
@@ -61,25 +63,11 @@ def sample_marginals(
     sampled = [node for node in nodes if np.isnan(marginals[node])]
     unknowns = sorted(residual.graph, key=lambda unknown: unknown not in tied)
     whole, conditioned = (Simulation(unknowns[:n], options.hard) for n in (None, len(tied)))
-    pool, doubt = _sample(whole, conditioned, sampled, options, deadline, find_clash)
-    estimate, stderr = pool.estimate(options.precision, doubt), np.zeros_like(marginals)
-    marginals[sampled], stderr[sampled] = estimate.marginals, estimate.stderr
-    return estimate._replace(marginals=marginals[nodes], stderr=stderr[nodes])
 
-
-def _sample(
-    whole: Simulation,
-    conditioned: Simulation,
-    nodes: list[int],
-    options: Options,
-    deadline: Deadline,
-    find_clash: Callable[[], MofnError | None],
-) -> tuple[Pool, str | None]:
-    """Add rounds of islands until the estimate is precise, beyond help, or out of time."""
     rng = np.random.default_rng(options.seed)
     size = int(np.clip(_CELLS // (ISLANDS * max(1, len(whole.row_of))), 32, 512))
     annealer = Annealer(conditioned, size, rng, deadline)
-    rows = [whole.row_of[node] for node in nodes]
+    rows = [whole.row_of[node] for node in sampled]
     islands: list[Island] = []
     rounds, is_hasty = 0, False
     while not rounds or deadline.allows():
@@ -111,7 +99,10 @@ def _sample(
         "worlds that it never reached may outweigh the rest": may_have_missed,
         "two ways to bring in the evidence disagree": paths_disagree,
     }
-    return pool, next((doubt for doubt, holds in doubts.items() if holds), pool.doubt)
+    doubt = next((doubt for doubt, holds in doubts.items() if holds), pool.doubt)
+    estimate, stderr = pool.estimate(options.precision, doubt), np.zeros_like(marginals)
+    marginals[sampled], stderr[sampled] = estimate.marginals, estimate.stderr
+    return estimate._replace(marginals=marginals[nodes], stderr=stderr[nodes])
 
 
 def _pooled(islands: Sequence[Island], precision: float) -> tuple[Pool, bool]:
@@ -144,8 +135,7 @@ class _Costs(NamedTuple):
 
     def energy(self, firmness: float) -> Array:
         costs = self.true if firmness == np.inf else np.minimum(self.true, firmness * self.slopes)
-        energy: Array = costs.sum(axis=0).reshape(ISLANDS, -1)
-        return energy
+        return np.asarray(costs.sum(axis=0)).reshape(ISLANDS, -1)
 
 
 class Annealer:
@@ -189,9 +179,8 @@ class Annealer:
             weights = costs.energy(firmness) - costs.energy(firmer)
             if firmer == np.inf:
                 return Particles(noise, log_means + weights, self._is_guided, is_late)
-            totals = log_sum(weights, axis=1)[:, None]
-            log_means += totals - np.log(weights.shape[1])
-            noise, firmness = noise[:, survivors(np.exp(weights - totals), self._rng)], firmer
+            survivors, log_gain = resampled(weights, self._rng)
+            noise, firmness, log_means = noise[:, survivors], firmer, log_means + log_gain
             self._move(noise, firmness)
             costs = self._costs(noise)
 
@@ -243,5 +232,4 @@ def _next_firmness(costs: _Costs, firmness: float) -> float:
 def _log_density(noise: Array) -> Array:
     """Of independent logistic variables, for each particle."""
     size = np.abs(noise)
-    density: Array = (-size - 2 * np.log1p(np.exp(-size))).sum(axis=0)
-    return density
+    return np.asarray((-size - 2 * np.log1p(np.exp(-size))).sum(axis=0))

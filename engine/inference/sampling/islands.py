@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.inference.response import log_sum
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Indices
 
 ISLANDS = 32  # in a round
 _LEAST_GOOD_ISLANDS = 24
@@ -83,12 +82,13 @@ class Pool:
         return self.good_islands >= _LEAST_GOOD_ISLANDS and bool((self.stderr <= precision).all())
 
 
-def survivors(weights: Array, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Systematic resampling within each island."""
-    reached = np.cumsum(weights, axis=1)
-    places = reached / reached[:, -1:] * weights.shape[1] + rng.random((ISLANDS, 1))
+def resampled(log_weights: Array, rng: np.random.Generator) -> tuple[Indices, Array]:
+    """The survivors of systematic resampling within each island, and its log mean weight."""
+    totals, size = log_sum(log_weights, axis=1)[:, None], log_weights.shape[1]
+    reached = np.cumsum(np.exp(log_weights - totals), axis=1)
+    places = reached / reached[:, -1:] * size + rng.random((ISLANDS, 1))
     copies = np.diff(np.floor(places), axis=1, prepend=0).astype(np.intp)
-    return np.repeat(np.arange(weights.size), copies.ravel())
+    return np.repeat(np.arange(log_weights.size), copies.ravel()), totals - np.log(size)
 
 
 def effective_share(log_weights: Array) -> float:

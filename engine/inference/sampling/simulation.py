@@ -30,6 +30,8 @@ from mofn.kb.circuit import Kind
 _USUAL_NOISE = 4.0
 _FARTHEST = 1e3  # for an input that its profile makes certain
 
+_Costs = tuple[Array | None, Array | float]  # a block's part of the costs and distances of `Draws`
+
 
 class Draws(NamedTuple):
     """One column a particle.
@@ -114,9 +116,7 @@ class _Block:
         self.signs = self.weights.sign()
         self.reads = abs(self.signs)
 
-    def run(
-        self, noise: Array, profiles: Numbers, values: Array, to_flip: Array | None
-    ) -> tuple[Array | None, Array | float]:
+    def run(self, noise: Array, profiles: Numbers, values: Array, to_flip: Array | None) -> _Costs:
         """Set the block's rows of `values` and `to_flip`; return its costs and distances."""
         logs = self.log_weights if self.by_profile is None else self.by_profile[:, :, profiles]
         if not _is_binary(self.unknowns[0]):
@@ -149,12 +149,9 @@ class _Block:
         total, signed = self.reads @ to_flip, self.signs @ (to_flip * (2 * values - 1))
         distance = (total + np.where(fires, signed, -signed)) / 2
         count = np.where(fires, excess - self.lowest, self.highest - excess)
-        effort: Array = np.where(count > 0, distance / np.maximum(count, 1), 1.0)
-        return effort
+        return np.where(count > 0, distance / np.maximum(count, 1), 1.0)
 
-    def _run_choice(
-        self, noise: Array, logs: Array, values: Array
-    ) -> tuple[Array | None, Array | float]:
+    def _run_choice(self, noise: Array, logs: Array, values: Array) -> _Costs:
         unknown = self.unknowns[0]
         if self.gates:
             excess = self.weights @ values - self.m
@@ -181,8 +178,6 @@ def _least_cost(unknown: Unknown, hard: bool) -> float:
     excess = turning_points(unknown.gates)
     if unknown.gates[0].kind is Kind.SCORE:
         ends = zip(unknown.gates, unknown.log_weights == 0, strict=True)
-        excess = np.array(
-            [[gate.highest if is_wanted else gate.lowest] for gate, is_wanted in ends]
-        )
+        excess = np.array([[gate.highest if wanted else gate.lowest] for gate, wanted in ends])
     logs = log_chances(unknown.gates, excess, hard) + unknown.log_weights[:, None]
     return -float(log_sum(logs).max())

@@ -30,6 +30,8 @@ def kinds(text):
         ("input a\nh <-> a & b & c", []),
         ("input a, b\nh <-> a\nprofile 0.5 {a: 0.1, b: 0.1}\nprofile 0.5 {b: 0.9}", []),
         ("input a, fever\nh <-> a & fever & fevre", ["typo"]),
+        ("input a [blank=no], n at {5}\nh <-> a & n>=5 & bare", []),
+        ("input n [min=0, max=9]\nf <-> n>=0\ng <-> n>9\nh <-> n>=9", ["always", "never"]),
         (CURB, []),
         (RATED, []),
     ],
@@ -123,6 +125,34 @@ def test_a_counterfactual_respects_fixed_ranges_and_strict_cuts():
     assert 38 < mofn.ask(narrow, "h").example["t"] < 39
     rated = mofn.counterfactual(mofn.loads(RATED), "ok", {"rating": "poor", "a": 1, "b": 0})
     assert rated.changes == {"rating": "fair"}
+
+
+def test_a_counterfactual_proposes_no_code_for_a_missing_value():
+    kb = mofn.loads("input n [missing={-1, -2, 99}]\nlow <-> n<0\nhigh <-> n>=99")
+    assert mofn.counterfactual(kb, "low", {"n": 3}).changes == {"n": -3}
+    assert mofn.counterfactual(kb, "high", {"n": 3}).changes == {"n": 100}
+
+
+def test_a_comparison_of_ordered_values_is_a_key_of_the_result():
+    kb = mofn.loads(RATED)
+    assert mofn.infer(kb)["rating>=fair"] == 0.75 and mofn.infer(kb)["rating>fine"] == 0
+    assert dict(mofn.infer(kb, atoms=["rating>fair", "a"])) == {"rating>fair": 0.5, "a": 0.5}
+    found = mofn.infer(kb, {"ok": True}, "sample", atoms="rating>=fair")
+    assert abs(found["rating>=fair"] - 0.9) < 4 * found.stderr["rating>=fair"]
+    table = mofn.infer_table(kb, {"rating": ["poor", "fine", None]}, atoms="rating>=fair")
+    assert table.to_dict("list") == {"rating>=fair": [0, 1, 0.75]}
+    assert mofn.infer(mofn.loads(CURB), atoms="site>home").keys() == {"site>home"}
+
+
+def test_why_under_a_threshold_speaks_of_no_tie_and_no_idle_rival():
+    kb = mofn.loads("output y in {no, yes}\n1: y=yes <-> 2 of {a, b}\ndecide y=yes at 0.3")
+    assert "tie" not in mofn.why(kb, "y", {"a": False, "b": False}).tree
+    assert [step.text for step in mofn.why(kb, "y", {"a": True}).steps] == ["y=yes"]
+
+
+def test_satisfiable_names_what_it_cannot_read():
+    with pytest.raises(mofn.MofnError, match="^size > 1 is not"):
+        mofn.satisfiable(sympy.Symbol("size") > 1)
 
 
 def test_satisfiable_agrees_with_truth_tables():
