@@ -150,9 +150,10 @@ def unread_variables(model: Callable[[Any], Floats], sample: Sample) -> list[int
         return model(assembled(sample, donors, np.ones(len(donors))).rows)
 
     before = scores(np.zeros((len(own), count + 1), bool))
+    tolerance = 1e-6 * min(1, np.ptp(before[np.isfinite(before)]))  # a regressor's may be tiny
 
     def moves(swapped: Flags) -> Flags:
-        same = np.isclose(scores(swapped), before[: len(swapped)], rtol=0, atol=1e-6)
+        same = np.isclose(scores(swapped), before[: len(swapped)], rtol=0, atol=tolerance)
         return np.asarray(~same.all(axis=1))
 
     def unread_among(group: Indices) -> list[int]:

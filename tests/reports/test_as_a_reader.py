@@ -159,7 +159,7 @@ def test_a_refusal_says_what_spoke_for_it_and_what_would_change_it(show, both_br
     follow(page, REFUSED)
     assert texts(page, "#pulls h4") == ["For “no”", "Against"]
     assert "defaulted: no (1 point, average 0.6)" in page.inner_text("#pulls .against")
-    assert "income: 25 (worth 0.5 points)" in page.inner_text(
+    assert "income: 25 (0.5 points below average)" in page.inner_text(
         "#pulls .for"
     ) and "✗" not in page.inner_text("main")
     assert texts(page, "#cards .tally")[0] == "Now: count 1, needs 2"

@@ -38,14 +38,12 @@ def describe(examples: Examples) -> None:
     for reading in examples.columns:
         counts[kind := _kind(reading.variable)] += 1
         if len(examples.columns) <= _MOST_LISTED or counts[kind] <= _MOST_LISTED // 4:
-            listed.append(
-                (escape_controls(reading.column), kind, escape_controls(_detail(reading)))
-            )
+            listed.append((reading.column, kind, _detail(reading)))
     if task := examples.task:
         classes = "; ".join(filter(None, [_classes(task), task.remark]))
-        listed.append((escape_controls(task.output.name), "target", escape_controls(classes)))
+        listed.append((task.output.name, "target", classes))
     with redirect_stdout(sys.stderr):
-        print_table(listed, indent=2)
+        print_table((list(map(escape_controls, line)) for line in listed), indent=2)
     if len(examples.columns) > _MOST_LISTED:
         totals = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
         note(f"  In all: {totals}. --json lists every column.")

@@ -1,35 +1,22 @@
 """How the commands that question a base word their answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-import click
-
-from mofn.cli.output import confidence_text, escape_controls, print_assumed, print_json
+from mofn.cli.output import confidence_text, say
 from mofn.engine.queries.question import Graded
 from mofn.engine.queries.why import wrapped
 from mofn.engine.solver.facts import fact_text, interval_text
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import listed
 from mofn.kb.variables import Number
 
 TIME_RAN_OUT = "time ran out; --time-limit allows more"
-VERDICTS = {
-    "always": "always true",
-    "never": "never true",
-    "sometimes": "sometimes true",
-    "unknown": f"unknown ({TIME_RAN_OUT})",
-}
-
-
-def say(text: str, **style: Any) -> None:
-    """A line that may hold users' text."""
-    click.secho(escape_controls(text), **style)
 
 
 def print_words(label: str, words: Iterable[str]) -> None:
-    for line in wrapped(label, words):
-        say(line)
+    say(*wrapped(label, words))
 
 
 def evidence_words(kb: KnowledgeBase, evidence: Mapping[str, Any]) -> list[str]:
@@ -66,14 +53,18 @@ def obtained(method: str, exact: bool) -> str:
 def print_graded(graded: Graded | None) -> None:
     if graded is None:
         return
-    text = (
-        f"confidence {confidence_text(graded.confidence)} ({obtained(graded.method, graded.exact)})"
-    )
+    how = obtained(graded.method, graded.exact)
+    text = f"confidence {confidence_text(graded.confidence)} ({how})"
     if graded.disagrees:
         say(f"The graded reading disagrees: {text}.", fg="yellow")
     else:
         say(f"Read graded: {text}.", dim=True)
     print_assumed(graded.assumed)
+
+
+def print_assumed(names: Sequence[str]) -> None:
+    if names:
+        say(f"Assumed: equal priors for {listed(names)}, since the file states none.", fg="yellow")
 
 
 def fields_of(result: Any, *names: str, **more: object) -> dict[str, object]:
@@ -82,7 +73,3 @@ def fields_of(result: Any, *names: str, **more: object) -> dict[str, object]:
     if hasattr(result, "graded"):
         document["graded"] = result.graded and asdict(result.graded)
     return document
-
-
-def print_fields(result: Any, *names: str, **more: object) -> None:
-    print_json(fields_of(result, *names, **more))

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 import mofn
-from mofn.cli.answers import TIME_RAN_OUT, evidence_words, print_words, row_words, say
-from mofn.cli.options import answer_options, rules_argument
-from mofn.cli.output import print_json
+from mofn.cli.answers import TIME_RAN_OUT, evidence_words, print_words, row_words
+from mofn.cli.options import answer_options, option, rules_argument
+from mofn.cli.output import print_json, say
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.queries.check import Finding
 from mofn.engine.queries.compare import Comparison
@@ -24,35 +24,13 @@ from mofn.targets import read_positive
 
 @click.command()
 @rules_argument
-@click.option(
-    "--increasing",
-    multiple=True,
-    metavar="INPUT",
-    help="Verify that raising this input never lowers the probability; may be repeated.",
-)
-@click.option(
-    "--decreasing", multiple=True, metavar="INPUT", help="Verify that raising it never raises it."
-)
-@click.option(
-    "--positive",
-    metavar="CLASS",
-    help="Whose probability that is.  [default: the only conclusion with a rule]",
-)
-@click.option(
-    "--cases",
-    metavar="TABLE",
-    help="Test rows of inputs and expected conclusions; exit with status 1 if one fails.",
-)
+@option("--increasing INPUT ...", "Verify that raising this input never lowers the probability.")
+@option("--decreasing INPUT ...", "Verify that raising it never raises it.")
+@option("--positive CLASS", "Whose probability that is; by default, the only one with a rule.")
+@option("--cases TABLE", "Test rows of inputs and expected conclusions; exit with 1 if one fails.")
 @answer_options
-@click.option("--strict", is_flag=True, help="Exit with status 1 if anything is found.")
-def check_command(
-    kb: KnowledgeBase,
-    increasing: tuple[str, ...],
-    decreasing: tuple[str, ...],
-    as_json: bool,
-    strict: bool = False,
-    **options: Any,
-) -> None:
+@option("--strict", "Exit with status 1 if anything is found.")
+def check_command(kb: KnowledgeBase, as_json: bool, strict: bool = False, **options: Any) -> None:
     """Find dead and redundant rules, slips of names and clashes, and test cases.
 
     Rules are read hard: what is redundant as logic can still move a probability. With
@@ -63,7 +41,7 @@ def check_command(
       mofn check loans.rules --increasing income --decreasing defaulted
       mofn check curb65.rules --cases curb65.csv
     """
-    up, down = _names(kb, increasing), _names(kb, decreasing)
+    up, down = (_names(kb, options.pop(name)) for name in ("increasing", "decreasing"))
     findings = check(kb, increasing=up, decreasing=down, **options)
     has_failed = any(finding.kind == "case" for finding in findings)
     if as_json:
@@ -111,16 +89,10 @@ def _print_findings(kb: KnowledgeBase, findings: Sequence[Finding]) -> None:
 @click.command()
 @click.argument("first")
 @click.argument("second")
-@click.option(
-    "--data",
-    "--rows",
-    "rows",
-    metavar="TABLE",
-    help="Count the decisions that change on these rows.",
-)
-@click.option("--target", metavar="COLUMN", help="Their labels.  [default: the output's name]")
+@option("--data --rows TABLE", "Count the decisions that change on these rows.", name="rows")
+@option("--target COLUMN", "Their labels; by default, the output's column.")
 @answer_options
-@click.option("--strict", is_flag=True, help="Exit with status 1 if any difference is found.")
+@option("--strict", "Exit with status 1 if any difference is found.")
 def compare_command(first: str, second: str, as_json: bool, strict: bool, **options: Any) -> None:
     """Say whether two rule files agree, or give a row on which they differ.
 
@@ -137,8 +109,7 @@ def compare_command(first: str, second: str, as_json: bool, strict: bool, **opti
         print_json(vars(found) | {"moves": moves})
     else:
         print_comparison(bases[0], found)
-        for line in change.lines() if change else ():
-            say(line)
+        say(*change.lines() if change else ())
     others = found.only_first, found.only_second, found.confidences, found.read_differently
     if strict and (found.verdict != "same" or any(others)):
         sys.exit(1)
@@ -162,7 +133,5 @@ def print_comparison(kb: KnowledgeBase, found: Comparison) -> None:
     if found.confidences:
         say("They differ in confidence.", bold=True)
     for key, sides in found.confidences.items():
-        before, after = (
-            ", ".join(f"{c:g}" if c else "hard" for c in own) or "none" for own in sides
-        )
-        say(f"  {key}: {before} in the first, {after} in the second")
+        old, new = (", ".join(f"{c:g}" if c else "hard" for c in own) or "none" for own in sides)
+        say(f"  {key}: {old} in the first, {new} in the second")

@@ -3,8 +3,9 @@
 import click
 
 import mofn
+from mofn.cli.infer import print_confidences
 from mofn.cli.options import output_option
-from mofn.cli.output import escape_controls, heading, note, print_confidences
+from mofn.cli.output import note, say
 from mofn.grammar.printer import statement_text
 
 _MOST_LITERALS = 7
@@ -23,24 +24,24 @@ def demo_command(output: str | None) -> None:
     table["tumour"] = data.target_names[data.target]
     seen, unseen = train_test_split(table, test_size=0.25, random_state=0, stratify=data.target)
 
-    heading("1. Train a network")
+    say("1. Train a network", bold=True)
     click.echo("Wisconsin breast cancer data (Wolberg, Street and Mangasarian), from scikit-learn.")
     network = mofn.train(seen, target="tumour", holdout=0, progress=True)
     weights = sum(layer.weights.size for layer in network.layers)
     click.echo(f"{len(seen)} biopsies of {data.data.shape[1]} measurements; {weights:,} weights.")
 
-    heading("\n2. Extract its rules")
+    say("", "2. Extract its rules", bold=True)
     kb = mofn.extract(network, seen, max_literals=_MOST_LITERALS, max_weight=1, progress=True)
     for rule in kb.rules:
         click.echo(statement_text(rule, kb))
     click.echo("Each member that holds adds the confidence, the number in front, to the log-odds.")
 
-    heading(f"\n3. Test them on {len(unseen)} biopsies that neither has seen")
+    say("", f"3. Test them on {len(unseen)} biopsies that neither has seen", bold=True)
     score = mofn.score(kb, unseen, network=network)
     click.echo(f"The {kb.literal_count} literals agree with the network on {score.fidelity:.1%}.")
     click.echo(f"Accuracy: rules {score.accuracy:.1%}, network {score.network_accuracy:.1%}.")
 
-    heading("\n4. Ask about one of them, measuring only what tells most")
+    say("", "4. Ask about one of them, measuring only what tells most", bold=True)
     biopsy = unseen.iloc[0]
     evidence: dict[str, float] = {}
     click.echo("With nothing known:")
@@ -57,7 +58,7 @@ def demo_command(output: str | None) -> None:
 
     if output is not None:
         mofn.save(kb, output)
-        note(f"Saved {escape_controls(output)}. Try: mofn shell {escape_controls(output)}")
+        note(f"Saved {output}. Try: mofn shell {output}")
 
 
 def _print_informed(kb: mofn.KnowledgeBase, name: str, value: float) -> None:

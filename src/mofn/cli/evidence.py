@@ -2,18 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import wraps
 from typing import Any
 
 import click
 
 import mofn
-from mofn.cli.options import (
-    Action,
-    given_table_options,
-    rules_argument,
-)
+from mofn.cli.options import LIMIT, Action, option, rules_argument, table_flags
 from mofn.engine.data.evidence import given_twice, same_value
 from mofn.engine.data.names import derived_names, names_of, output_names, resolve
 from mofn.kb.base import KnowledgeBase
@@ -28,6 +24,7 @@ Evidence is written:
   season=winter  age=52     a category's value, or a number
   season=winter:0.7         a confidence in one value
   'age>=45'  'age<45'  'rating>fair'  'season!=winter'  fever  '~fever'"""
+# NAME=VALUE and the like, but not a formula that starts that way.
 _SETTING = re.compile(r"(?P<name>.+?)([>!]?=|<)((?![&|∧∨→↔]|->| and | or ).)+")
 
 
@@ -35,27 +32,14 @@ def with_evidence(command: Action) -> Action:
     """Add `evidence`, from NAME=VALUE words and from files. It needs `rules_argument` above."""
 
     @click.argument("words", metavar="[NAME=VALUE]...", nargs=-1)
-    @click.option(
-        "--evidence",
-        "evidence_file",
-        multiple=True,
-        metavar="FILE",
-        help="Evidence as a JSON object or a table; may be repeated.",
-    )
-    @click.option(
-        "--row", type=click.IntRange(min=1), metavar="N", help="Which row of that table, from 1."
-    )
+    @option("--evidence FILE ...", "Evidence as a JSON object or a table.", name="evidence_file")
+    @option("--row N", "Which row of that table, from 1.", LIMIT)
     @wraps(command)
-    def run(
-        kb: KnowledgeBase,
-        words: list[str],
-        evidence_file: Sequence[str],
-        row: int | None,
-        **rest: Any,
-    ) -> None:
-        if row is not None and not evidence_file:
+    def run(kb: KnowledgeBase, words: list[str], row: int | None, **rest: Any) -> None:
+        paths = rest.pop("evidence_file")
+        if row is not None and not paths:
             raise click.UsageError("--row goes with --evidence.")
-        stored = [fact for path in evidence_file for fact in _stored_facts(kb, path, row)]
+        stored = [fact for path in paths for fact in _stored_facts(kb, path, row)]
         command(kb, evidence=parse_evidence(kb, words, stored), **rest)
 
     return run
@@ -77,11 +61,9 @@ def _facts(kb: KnowledgeBase, word: str) -> list[tuple[str, object]]:
     """As in a rule, `age<45` also says that age is not missing."""
     name, value = _fact(kb, word)
     variable = kb.variable_of(name)
-    if variable and variable.missing_atom and name != variable.name and value is False:
-        return [
-            (name, value),
-            *[(variable.missing_atom, False)] * (word.count("<") > name.count("<")),
-        ]
+    is_below = value is False and word.count("<") > name.count("<")
+    if is_below and variable and variable.missing_atom and name != variable.name:
+        return [(name, value), (variable.missing_atom, False)]
     return [(name, value)]
 
 
@@ -133,18 +115,14 @@ def _stored_facts(kb: KnowledgeBase, path: str, row: int | None) -> list[tuple[s
 def _facts_in_a_row(kb: KnowledgeBase, path: str, row: int | None) -> list[tuple[str, object]]:
     from mofn.engine.data.rows import match_columns
 
-    table = mofn.read_table(path, kb=kb, **given_table_options())
+    has_other_table = click.get_current_context().params.get("rows")  # which the flags are for
+    table = mofn.read_table(path, kb=kb, **{} if has_other_table else table_flags())
     if len(table) != 1 if row is None else row > len(table):
         raise MofnError(f"{path} has {counted(len(table), 'row')}; pick one with --row.")
-    columns = match_columns(
-        [*(v.name for v in kb.input_variables), *kb.inputs], table, derived_names(kb)
-    )
-    if not columns:
+    names = [*(variable.name for variable in kb.input_variables), *kb.inputs]
+    if not (columns := match_columns(names, table, derived_names(kb))):
         raise MofnError(f"None of the columns of {path} is an input of the base.")
     return [(name, column.iloc[(row or 1) - 1]) for name, column in columns.items()]
-
-
-# NAME=VALUE and the like, but not a formula that starts that way.
 
 
 def with_target(command: Action) -> Action:

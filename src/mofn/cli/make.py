@@ -7,41 +7,27 @@ import click
 
 import mofn
 from mofn.cli import account
-from mofn.cli import fit_options as flags
-from mofn.cli.options import (
-    blanks_option,
-    gaps_option,
-    json_option,
-    output_option,
-    rules_argument,
-    seed_option,
-    table_options,
-)
-from mofn.cli.output import escape_controls, note, print_json
+from mofn.cli import fit_options as fit
+from mofn.cli import options as flags
+from mofn.cli.options import COUNT, SHARE, option
+from mofn.cli.output import note, print_json, say
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.figures import summary_of
 
+Json = dict[str, Any]
+
 _MOST_SHOWN_LITERALS = 120
+_TARGET = "The column to predict: a name, a number from 1, first or last."
 
 
 @click.command()
-@click.option(
-    "--target",
-    required=True,
-    metavar="COLUMN",
-    help="The column to predict: a name, a number from 1, first or last.",
-)
-@output_option("The rule file; without it, print the rules.")
-@flags.extraction_options
-@click.option("--theory", metavar="RULES", help="Rules to start from; their names survive.")
-@click.option(
-    "--freeze", is_flag=True, help="Keep the theory's concepts; only the target's rule may change."
-)
-@flags.ordered_option
-@flags.measuring_options
-@flags.folds_option
-@flags.training_options
+@option("--target COLUMN", _TARGET, required=True)
+@fit.search_options
+@option("--theory RULES", "Rules to start from; their names survive.")
+@option("--freeze", "Keep the theory's concepts; only the target's rule may change.")
+@fit.fitting_options
+@fit.training_options
 def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     """Learn rules that predict a column of a table.
 
@@ -54,30 +40,26 @@ def learn_command(output: str | None, as_json: bool, **options: Any) -> None:
     """
     from mofn.learning import run_learning
 
-    describe = None if as_json else account.describe
-    learnt, examples = run_learning(describe=describe, progress=True, **options)
-    report = learnt.report
-    assert report.evaluation is not None
-    figures = report.evaluation.figures
-    size = {
-        "literals": figures.literals,
-        "log_loss": figures.log_loss,
-        "agreement": figures.accuracy,
-    }
+    learnt, examples = run_learning(**_for_a_command(as_json), **options)
+    evaluation = learnt.report.evaluation
+    assert evaluation is not None
+    own = evaluation.figures
     details = account.as_json(examples) | {
         "changes": learnt.changes,
-        "measures": account.measures_json(report.evaluation),
-        "sizes": [size],
-        "leaks": [leak._asdict() for leak in report.leaks],
+        "measures": account.measures_json(evaluation),
+        "sizes": [{"literals": own.literals, "log_loss": own.log_loss, "agreement": own.accuracy}],
+        "leaks": [leak._asdict() for leak in learnt.report.leaks],
     }
     _deliver(learnt.kb, output, details if as_json else None, learnt.changes)
 
 
+def _for_a_command(as_json: bool) -> dict[str, Any]:
+    describe = None if as_json else account.describe
+    return {"reading": flags.table_flags(), "describe": describe, "progress": True}
+
+
 def _deliver(
-    kb: KnowledgeBase,
-    output: str | None,
-    details: dict[str, Any] | None,
-    changes: Sequence[str] = (),
+    kb: KnowledgeBase, output: str | None, details: Json | None, changes: Sequence[str] = ()
 ) -> None:
     """Save or print a base. Then give JSON if there are `details`, or the rules and figures."""
     if output is not None:
@@ -91,40 +73,25 @@ def _deliver(
     elif output is None:
         click.echo(mofn.dumps(kb), nl=False)
     else:
-        short = kb.literal_count <= _MOST_SHOWN_LITERALS
-        rules = [statement_text(rule, kb) for rule in kb.rules] if short else []
-        for part in filter(None, [changes or rules, summary]):
-            click.echo("\n".join(map(escape_controls, ["", *"\n".join(part).split("\n")])))
-        note(f"Saved {escape_controls(output)}.")
+        rules = kb.rules if kb.literal_count <= _MOST_SHOWN_LITERALS else ()
+        said = [*(changes or (statement_text(rule, kb) for rule in rules)), *map(str, kb.decisions)]
+        for part in filter(None, [said, summary]):
+            say("", *"\n".join(part).split("\n"))
+        note(f"Saved {output}.")
 
 
 @click.command()
-@click.option(
-    "--target",
-    metavar="COLUMN",
-    help="The column to predict: a name, a number from 1, first or last. Without one, the network "
-    "finds themes: values that go together in the rows.",
+@option("--target COLUMN", f"{_TARGET} Without one, find themes: values that go together.")
+@flags.output_option("The .npz file to write.", required=True)
+@option("--pretrain-epochs N", "Passes of contrastive divergence for each layer.", COUNT)
+@option("--sparsity SHARE", "The share of rows on which a hidden unit should fire.", SHARE)
+@option(
+    "--fan-in N",
+    "Without a target, the most atoms that a unit reads; 0 for all. By default 8, but 0 for over "
+    "500 columns or a layer of over 64 units.",
+    COUNT,
 )
-@output_option("The .npz file to write.", required=True)
-@click.option(
-    "--pretrain-epochs",
-    type=click.IntRange(min=0),
-    help="Passes of contrastive divergence for each layer.",
-)
-@click.option(
-    "--sparsity",
-    type=flags.SHARE,
-    metavar="SHARE",
-    help="The share of rows on which a hidden unit should fire.",
-)
-@click.option(
-    "--fan-in",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="Without a target, the most atoms that a unit reads; 0 for all. By default 8, but 0 for "
-    "over 500 columns or a layer of over 64 units.",
-)
-@flags.training_options
+@fit.training_options
 def train_command(output: str, as_json: bool, **options: Any) -> None:
     """Train a network on a table.
 
@@ -139,102 +106,71 @@ def train_command(output: str, as_json: bool, **options: Any) -> None:
     from mofn.engine.learning.evaluation import evaluate_network
     from mofn.learning import run_training
 
-    describe = None if as_json else account.describe
-    network, examples = run_training(describe=describe, progress=True, **options)
+    network, examples = run_training(**_for_a_command(as_json), **options)
     mofn.save_network(network, output)
     sizes = [len(network.input_names), *(layer.size for layer in network.layers)]
     found = evaluate_network(examples, network) if examples.task else None
     if as_json:
-        print_json(
-            account.as_json(examples)
-            | {"layers": sizes, "measures": found and account.measures_json(found)}
-        )
+        measures = found and account.measures_json(found)
+        print_json(account.as_json(examples) | {"layers": sizes, "measures": measures})
         return
     click.echo(f"A network of {'-'.join(map(str, sizes))} units.")
     if not any(layer.weights.any() for layer in network.layers):
         note("No columns go together clearly enough to make a theme.")
-    for line in found.lines() if found else ():
-        click.echo(escape_controls(line))
-    note(f"Saved {escape_controls(output)}.")
+    say(*found.lines() if found else ())
+    note(f"Saved {output}.")
 
 
 @click.command()
 @click.argument("network", type=click.Path())
-@click.option("--data", metavar="TABLE", help="Typical rows, as a table or an .npy array.")
-@output_option("The rule file; without it, print the rules.")
-@click.option("--target", metavar="COLUMN", help="The labels, to show the model's own accuracy.")
-@click.option(
-    "--multilabel/--no-multilabel",
-    default=None,
-    help="Whether the outputs are independent labels; bare logits compete by default.",
-)
-@flags.extraction_options
-@gaps_option("What a blank means: unknown, value or no. By default the model's answers decide.")
-@flags.cuts_option
-@flags.sample_weight_option
-@flags.class_weight_option
-@flags.measuring_options
-@flags.folds_option
-@click.option("--notes", is_flag=True, help="Write each rule's probability and margins after it.")
-@seed_option
-@json_option
-@flags.model_options
-@table_options
-def extract_command(
-    network: str,
-    data: str | None,
-    output: str | None,
-    ignore: tuple[str, ...],
-    reading: dict[str, Any],
-    as_json: bool,
-    **options: Any,
-) -> None:
+@option("--data TABLE", "Typical rows, as a table or an .npy array.")
+@option("--target COLUMN", "The labels, to show the model's own accuracy.")
+@option("--multilabel/--no-multilabel", "Whether the outputs are independent labels.", default=None)
+@fit.search_options
+@flags.gaps_option("What a blank means: unknown, value or no. By default the model decides.")
+@fit.cuts_option
+@fit.weight_options
+@fit.fitting_options
+@option("--notes", "Write each rule's probability and margins after it.")
+@flags.seed_option
+@flags.json_option
+@fit.model_options
+@flags.table_options
+def extract_command(network: str, output: str | None, as_json: bool, **options: Any) -> None:
     """Turn a trained model into rules.
 
-    NETWORK is any ONNX classifier, an .npz from `mofn train`, a safetensors, Keras or MATLAB file,
+    NETWORK is any ONNX model, an .npz from `mofn train`, a safetensors, Keras or MATLAB file,
     a folder of .npy files, or an XGBoost or LightGBM model file. Give --data if you can: it sets
     the priors, and the rules are fitted to rows like those. Without it a dense network's are
-    fitted to random rows.
+    fitted to random rows. Bare logits compete, unless --multilabel is given.
 
     \b
     mofn extract net.npz --data votes.csv --max-literals 20 -o votes.rules
     mofn extract model.onnx --data iris.csv --target species --preprocess scaling.csv
     mofn extract rbm.npz --method m-of-n --notes
     """
-    model = flags.open_model(network, options)
-    variables = model and model.network and model.network.variables
-    declared = {"kb": mofn.KnowledgeBase(variables)} if variables else {}
+    model = fit.open_model(network, options.pop("activation"), options.pop("orientation"))
+    variables, ignore = model.network and model.network.variables, options.pop("ignore")
+    declared = KnowledgeBase(variables) if variables else None
     rows, options["validation"] = (
-        path and flags.read_rows(path, reading | declared, ignore)
-        for path in (data, options["validation"])
+        path and fit.read_rows(path, ignore, kb=declared)
+        for path in (options.pop("data"), options["validation"])
     )
     kb = mofn.extract(model, rows, progress=True, **options)
     _deliver(kb, output, {"method": options["method"]} if as_json else None)
 
 
 @click.command()
-@rules_argument
+@flags.rules_argument
 @click.argument("table")
-@flags.labels_option
-@output_option("The rule file; without it, print the rules.")
-@flags.sample_weight_option
-@flags.class_weight_option
-@blanks_option
-@flags.profiles_option
-@flags.measuring_options
-@flags.folds_option
-@seed_option
-@json_option
-@table_options
-def refit_command(
-    kb: KnowledgeBase,
-    table: str,
-    target: str | None,
-    output: str | None,
-    reading: dict[str, Any],
-    as_json: bool,
-    **options: Any,
-) -> None:
+@fit.labels_option
+@fit.weight_options
+@flags.blanks_option
+@fit.fitting_options
+@flags.seed_option
+@flags.json_option
+@flags.table_options
+def refit_command(kb: KnowledgeBase, output: str | None, as_json: bool, **options: Any) -> None:
     """Renew the numbers of rules that were written or edited by hand.
 
     The rules and their members stay. Confidences, thresholds, priors, profiles and the figures in
@@ -245,6 +181,8 @@ def refit_command(
     """
     from mofn.rows import opened
 
-    options["validation"] = opened(options["validation"], target, kb, **reading)
-    kb = mofn.refit(kb, opened(table, target, kb, **reading), target, **options)
-    _deliver(kb, output, {} if as_json else None)
+    rows, options["validation"] = (
+        opened(path, options["target"], kb, **flags.table_flags())
+        for path in (options.pop("table"), options["validation"])
+    )
+    _deliver(mofn.refit(kb, rows, **options), output, {} if as_json else None)

@@ -5,22 +5,13 @@ from typing import Any
 
 import click
 
-from mofn.cli.answers import (
-    TIME_RAN_OUT,
-    VERDICTS,
-    evidence_on,
-    evidence_words,
-    fields_of,
-    obtained,
-    print_fields,
-    print_graded,
-    print_words,
-    row_words,
-    say,
-)
+import mofn
+from mofn.cli import answers
+from mofn.cli import options as flags
+from mofn.cli.answers import TIME_RAN_OUT, fields_of, print_graded, print_words, row_words
 from mofn.cli.evidence import EVIDENCE_HELP, with_evidence, with_target
-from mofn.cli.options import answer_options, hard_option, limit_option, rules_argument
-from mofn.cli.output import bar, escape_controls, print_table
+from mofn.cli.options import COUNT, LIMIT, SHARE_OR_ALL, option
+from mofn.cli.output import bar, escape_controls, print_json, print_table, say
 from mofn.engine.data.cells import as_number
 from mofn.engine.data.evidence import Facts
 from mofn.engine.data.names import names_of, resolve, variable_name
@@ -34,44 +25,32 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, counted, quoted
 from mofn.kb.spelling import spell_name
 from mofn.kb.variables import Number
-from mofn.queries import (
-    MOST_CASES,
-    MOST_WORLDS,
-    ask,
-    cases,
-    counterfactual,
-    most_probable,
-    next_question,
-    why,
-)
+from mofn.queries import MOST_CASES, MOST_WORLDS
 
 _MOST_COUNTED = 10_000
-_HEADLINES = VERDICTS | {"always": "holds", "never": "does not hold", "sometimes": "still open"}
+_VERDICTS = {
+    "always": "always true",
+    "never": "never true",
+    "sometimes": "sometimes true",
+    "unknown": f"unknown ({TIME_RAN_OUT})",
+}
+_HEADLINES = _VERDICTS | {"always": "holds", "never": "does not hold", "sometimes": "still open"}
 _FIELDS = ("conclusion", "verdict", "changes", "assuming", "evidence", "minimal", "plausible")
+_EXAMPLES = ("example", "counterexample", "true_if", "false_if")
 _CUT_SHORT = "the search reached its limit of time or size; --fixed narrows it"
-_MOST_INPUTS = 10
 _MOST_BROKEN = 5
 
 
 @click.command(epilog=EVIDENCE_HELP)
-@rules_argument
+@flags.rules_argument
 @click.argument("formula")
 @with_evidence
-@click.option("--list", "listing", is_flag=True, help="List the cases that make it true.")
-@click.option("--count", is_flag=True, help="Count those cases.")
-@limit_option(None, f"The most cases to list ({MOST_CASES}) or to count ({_MOST_COUNTED:,}).")
-@click.option("--most-probable", is_flag=True, help="Look only at the worlds of least penalty.")
-@answer_options
-def ask_command(
-    kb: KnowledgeBase,
-    formula: str,
-    evidence: Facts,
-    listing: bool,
-    count: bool,
-    limit: int | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+@option("--list", "List the cases that make it true.", name="listing")
+@option("--count", "Count those cases.")
+@option("--limit N", f"The most cases to list ({MOST_CASES}) or count ({_MOST_COUNTED:,}).", LIMIT)
+@option("--most-probable", "Look only at the worlds of least penalty.")
+@flags.answer_options
+def ask_command(kb: KnowledgeBase, formula: str, as_json: bool, **options: Any) -> None:
     """Say whether a formula is always, never or sometimes true.
 
     Rules are read hard, and inputs that you leave out may have any value.
@@ -80,27 +59,28 @@ def ask_command(
       mofn ask flu.rules 'flu -> fever'
       mofn ask flu.rules flu fever=yes --list
     """
+    listing, count, limit = map(options.pop, ("listing", "count", "limit"))
     if not (listing or count or limit):
-        answer = ask(kb, formula, evidence, **options)
+        answer = mofn.ask(kb, formula, **options)
         if as_json:
-            print_fields(answer, "verdict", "example", "counterexample", "true_if", "false_if")
+            print_json(fields_of(answer, "verdict", *_EXAMPLES))
         else:
-            print_answer(kb, formula, answer, most_probable=options["most_probable"])
+            _print_answer(kb, formula, answer, most_probable=options["most_probable"])
         return
     if options.pop("most_probable"):
         raise click.UsageError("To list the most probable worlds, use mofn worlds.")
     limit = limit or (_MOST_COUNTED if count else MOST_CASES)
-    found = cases(kb, formula, evidence, limit=limit, **options)
+    found = mofn.cases(kb, formula, limit=limit, **options)
     with_rows = listing or not count
     if as_json:
-        print_fields(found, "inputs", "complete", *["rows"] * with_rows, count=len(found))
+        print_json(fields_of(found, "inputs", "complete", *["rows"] * with_rows, count=len(found)))
     else:
-        print_cases(kb, found, limit, with_rows=with_rows)
+        _print_cases(kb, found, limit, with_rows=with_rows)
 
 
-def print_answer(kb: KnowledgeBase, formula: str, answer: Answer, *, most_probable: bool) -> None:
+def _print_answer(kb: KnowledgeBase, formula: str, answer: Answer, *, most_probable: bool) -> None:
     where = " in the most probable worlds" if most_probable else ""
-    say(f"{formula}{where}: {VERDICTS[answer.verdict]}", bold=True)
+    say(f"{formula}{where}: {_VERDICTS[answer.verdict]}", bold=True)
     if answer.verdict in ("sometimes", "unknown"):
         for label, row in (("  true if: ", answer.true_if), ("  false if:", answer.false_if)):
             if row:
@@ -108,7 +88,7 @@ def print_answer(kb: KnowledgeBase, formula: str, answer: Answer, *, most_probab
     print_graded(answer.graded)
 
 
-def print_cases(kb: KnowledgeBase, found: Cases, limit: int, *, with_rows: bool) -> None:
+def _print_cases(kb: KnowledgeBase, found: Cases, limit: int, *, with_rows: bool) -> None:
     for row in found if with_rows and found.inputs else ():
         say(" ".join(row_words(kb, row)))
     total = counted(len(found), "case")
@@ -127,10 +107,8 @@ def print_cases(kb: KnowledgeBase, found: Cases, limit: int, *, with_rows: bool)
 
 @click.command(epilog=EVIDENCE_HELP)
 @with_target
-@answer_options
-def why_command(
-    kb: KnowledgeBase, target: str, evidence: Facts, as_json: bool, time_limit: float
-) -> None:
+@flags.answer_options
+def why_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     """Explain why a conclusion holds, or does not, or is still open.
 
     TARGET is a formula, or an output, which stands for its value. It may be left out if the base
@@ -139,22 +117,22 @@ def why_command(
     \b
       mofn why flu.rules flu fever=yes cough=yes season=other
     """
-    found = why(kb, target, evidence, time_limit=time_limit)
+    found = mofn.why(kb, **options)
     if not as_json:
-        print_explanation(kb, found)
+        _print_explanation(kb, found)
         return
     steps = [
         vars(step)
         | {"rule": step.rule and str(step.rule), "members": list(map(asdict, step.members))}
         for step in found.steps
     ]
-    print_fields(found, "conclusion", "verdict", "reason", "minimal", "open", steps=steps)
+    print_json(fields_of(found, "conclusion", "verdict", "reason", "minimal", "open", steps=steps))
 
 
-def print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
+def _print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
     say(f"{found.conclusion}: {_HEADLINES[found.verdict]}", bold=True)
     if found.reason:
-        print_words("  because of:", evidence_words(kb, found.reason))
+        print_words("  because of:", answers.evidence_words(kb, found.reason))
         if not found.minimal:
             say(f"  These {counted(len(found.reason), 'fact')} suffice, but fewer might too")
             say(f"  ({TIME_RAN_OUT}).")
@@ -167,46 +145,19 @@ def print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
     for decision in (d for d in kb.decisions if variable_name(kb, d.key) in heads):
         say(f"The count needed follows from: {decision}", dim=True)
     if found.steps:
-        click.echo()
-        for line in tree_lines(found.steps):
-            say(line)
+        say("", *tree_lines(found.steps))
         if found.reason is not None and found.steps[0].holds is None:
             say("The counts alone leave it open, but every case that remains ends the same way.")
 
 
 @click.command(epilog=EVIDENCE_HELP)
 @with_target
-@click.option(
-    "--fixed", multiple=True, metavar="INPUT", help="Leave this input as it is; may be repeated."
-)
-@click.option(
-    "--ranges",
-    multiple=True,
-    metavar="INPUT=RANGE",
-    help="What an input may change to: debt=0.1..0.5, age=52.., job=clerk,farmer; may be repeated.",
-)
-@click.option(
-    "--confidence",
-    type=click.FloatRange(0, 1, min_open=True),
-    metavar="P",
-    help="The probability that the new conclusion must reach, in place of the hard reading.",
-)
-@click.option(
-    "--alternatives",
-    type=click.IntRange(min=0),
-    default=0,
-    metavar="N",
-    help="Also give up to N other ways, which change other inputs.",
-)
-@answer_options
-def counterfactual_command(
-    kb: KnowledgeBase,
-    target: str,
-    evidence: Facts,
-    ranges: tuple[str, ...],
-    as_json: bool,
-    **options: Any,
-) -> None:
+@option("--fixed INPUT ...", "Leave this input as it is.")
+@option("--ranges INPUT=RANGE ...", "What it may become: debt=0.1..0.5, age=52.., job=clerk,cook.")
+@option("--confidence P", "The probability that the new conclusion must reach.", SHARE_OR_ALL)
+@option("--alternatives N", "Also give so many ways that change other inputs.", COUNT, default=0)
+@flags.answer_options
+def counterfactual_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     """Find the fewest changes that would give another conclusion.
 
     A TARGET that holds is made false, any other is made true, and an output is given another
@@ -217,23 +168,22 @@ def counterfactual_command(
       mofn counterfactual flu.rules flu fever=yes cough=yes aches=no --fixed fever
       mofn counterfactual loans.rules --evidence loans.csv --row 3 --ranges income=..60
     """
-    found = counterfactual(kb, target, evidence, ranges=_read_ranges(kb, ranges), **options)
+    ranges = _read_ranges(kb, options.pop("ranges"))
+    found = mofn.counterfactual(kb, ranges=ranges, **options)
     if as_json:
         others = [fields_of(other, *_FIELDS) for other in found.alternatives]
-        print_fields(found, *_FIELDS, "complete", alternatives=others)
+        print_json(fields_of(found, *_FIELDS, "complete", alternatives=others))
         return
     cut_short = TIME_RAN_OUT if options["confidence"] is None else _CUT_SHORT
     if found.changes is None:
-        is_limited = (
-            ranges or options["fixed"] or any(v.attributes.fixed for v in kb.input_variables)
-        )
-        scope = "within these limits" if is_limited else "whatever is changed"
+        fixed = options["fixed"] or any(v.attributes.fixed for v in kb.input_variables)
+        scope = "within these limits" if ranges or fixed else "whatever is changed"
         outcome = f"impossible, {scope}" if found.complete else f"unknown ({cut_short})"
         aim = "" if options["confidence"] is None else f" at confidence {options['confidence']}"
         say(f"{found.conclusion}{aim}: {outcome}", bold=True)
         return
     for place, answer in enumerate([found, *found.alternatives]):
-        _print_changes(kb, answer, evidence, "or " if place else "")
+        _print_changes(kb, answer, options["evidence"], "or " if place else "")
         if not answer.minimal:
             say(f"  Fewer or smaller changes might do ({cut_short}).")
         if not answer.plausible:
@@ -250,7 +200,7 @@ def _print_changes(kb: KnowledgeBase, found: Counterfactual, evidence: Facts, le
     effort = counted(len(changes), "change") if changes else "no change to what is known"
     say(f"{lead}{found.conclusion}: takes {effort}", bold=True)
     for name, value in changes.items():
-        before = " ".join(evidence_words(kb, evidence_on(kb, evidence, name)))
+        before = " ".join(answers.evidence_words(kb, answers.evidence_on(kb, evidence, name)))
         line = f"{fact_text(kb, name, value)}, instead of "
         line += before.removeprefix(spell_name(name) + "=")
         if isinstance(variable := kb.variables[name], Number) and isinstance(value, float):
@@ -286,12 +236,10 @@ def _read_ranges(kb: KnowledgeBase, words: tuple[str, ...]) -> dict[str, Any]:
 
 @click.command(epilog=EVIDENCE_HELP)
 @with_target
-@hard_option
-@limit_option(_MOST_INPUTS, "The most inputs to show; --json has them all.")
-@answer_options
-def next_command(
-    kb: KnowledgeBase, target: str, evidence: Facts, limit: int, as_json: bool, **options: Any
-) -> None:
+@flags.hard_option
+@option("--limit N", "The most inputs to show; --json has them all.", LIMIT, default=10)
+@flags.answer_options
+def next_command(kb: KnowledgeBase, target: str, limit: int, as_json: bool, **options: Any) -> None:
     """Rank the unknown inputs by how much they would tell about a target.
 
     TARGET is an output or a formula, and may be left out if the base has only one output. Priors
@@ -300,25 +248,23 @@ def next_command(
     \b
       mofn next flu.rules flu cough=yes
     """
-    ranking = next_question(kb, target, evidence, **options)
+    ranking = mofn.next_question(kb, target, **options)
     if as_json:
-        print_fields(ranking, "best", "gains", "entropy", "method", "exact", "complete")
+        print_json(fields_of(ranking, "best", "gains", "entropy", "method", "exact", "complete"))
     else:
-        print_ranking(target, ranking, limit)
+        _print_ranking(target, ranking, limit)
 
 
-def print_ranking(target: str, ranking: Ranking, limit: int) -> None:
+def _print_ranking(target: str, ranking: Ranking, limit: int) -> None:
     if ranking.entropy is None:
         say(f"{target}: unknown ({TIME_RAN_OUT})", bold=True)
         return
     say(f"{target}: {ranking.entropy:.3f} bits of uncertainty", bold=True)
     telling = [(name, gain) for name, gain in ranking.gains.items() if gain > 0]
     whole = max([ranking.entropy, *ranking.gains.values()])
-    rows = (
-        [escape_controls(name), f"{gain:.3f}", bar(gain / whole)] for name, gain in telling[:limit]
-    )
-    print_table(rows, indent=2)
-    remarks = [obtained(ranking.method, ranking.exact)]
+    rows = [[escape_controls(name), f"{gain:.3f}", bar(gain / whole)] for name, gain in telling]
+    print_table(rows[:limit], indent=2)
+    remarks = [answers.obtained(ranking.method, ranking.exact)]
     if not ranking.complete:
         remarks.append(f"the ranking is rough ({TIME_RAN_OUT})")
     elif not telling:
@@ -329,11 +275,11 @@ def print_ranking(target: str, ranking: Ranking, limit: int) -> None:
 
 
 @click.command(epilog=EVIDENCE_HELP)
-@rules_argument
+@flags.rules_argument
 @with_evidence
-@click.option("--priors", is_flag=True, help="Let an input's unlikely value add to the penalty.")
-@limit_option(MOST_WORLDS, "The most worlds to list.")
-@answer_options
+@option("--priors", "Let an input's unlikely value add to the penalty.")
+@option("--limit N", "The most worlds to list.", LIMIT, default=MOST_WORLDS)
+@flags.answer_options
 def worlds_command(kb: KnowledgeBase, evidence: Facts, as_json: bool, **options: Any) -> None:
     """List the most probable worlds: those that break the least weight.
 
@@ -342,15 +288,15 @@ def worlds_command(kb: KnowledgeBase, evidence: Facts, as_json: bool, **options:
     \b
       mofn worlds birds.rules penguin=yes
     """
-    found = most_probable(kb, evidence, **options)
+    found = mofn.most_probable(kb, evidence, **options)
     if as_json:
         broken = [list(map(str, preferences)) for preferences in found.broken]
-        print_fields(found, "penalty", "worlds", "complete", broken=broken)
+        print_json(fields_of(found, "penalty", "worlds", "complete", broken=broken))
     else:
-        print_worlds(kb, found, options["limit"])
+        _print_worlds(kb, found, options["limit"])
 
 
-def print_worlds(kb: KnowledgeBase, found: Worlds, limit: int) -> None:
+def _print_worlds(kb: KnowledgeBase, found: Worlds, limit: int) -> None:
     if found.penalty is None:
         say(f"The least penalty is unknown ({TIME_RAN_OUT}).", bold=True)
         return

@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import mofn
-from mofn.cli import fit_options as flags
+from mofn.cli import fit_options as fit
+from mofn.cli import options as flags
 from mofn.cli.account import score_json
-from mofn.cli.options import (
-    blanks_option,
-    json_option,
-    rules_argument,
-    seed_option,
-    stacked,
-    table_options,
-)
-from mofn.cli.output import confidence_text, escape_controls, heading, note, print_json, print_table
-from mofn.engine.measures.wording import aligned, comparison
+from mofn.cli.options import SHARE, option
+from mofn.cli.output import confidence_text, escape_controls, note, print_json, print_table, say
+from mofn.engine.measures.wording import aligned, comparison, doubts_about
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.figures import caveats
-from mofn.kb.score import USELESS, Score, figure_text, is_useless
+from mofn.kb.score import Score, figure_text
+from mofn.kb.statements import Rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,41 +32,39 @@ _TITLES = {
     "least_input": "least",
     "greatest_input": "greatest",
 }
+_DRIFT = "Most drift from the priors (population stability index; above 0.25 is a major shift):"
 _MOST_DRIFTS = 5
 _ERROR_OF = {"probability": "stderr", "row_probability": "row_stderr"}
 _SHARES = {"agreement", "missed_firings", "false_firings", *_ERROR_OF}
 
 
-def _against(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the base, the table and the model, and pass them on opened."""
+_against = flags.stacked(
+    flags.rules_argument,
+    click.argument("table"),
+    option("--network FILE", "The model that the rules stand for."),
+    fit.labels_option,
+    flags.blanks_option,
+    flags.json_option,
+    fit.model_options,
+    flags.table_options,
+)
 
-    @wraps(command)
-    def opened(
-        table: str, reading: dict[str, Any], ignore: tuple[str, ...], **options: Any
-    ) -> None:
-        options["network"] = flags.open_model(options["network"], options)
-        written = [options[name] for name in ("target", "groups", "by") if options.get(name)]
-        reading |= {"kb": options["kb"], "categories": written}
-        command(rows=flags.read_rows(table, reading, ignore), **options)
 
-    return stacked(
-        rules_argument,
-        click.argument("table"),
-        click.option("--network", metavar="FILE", help="The model that the rules stand for."),
-        flags.labels_option,
-        blanks_option,
-        json_option,
-        flags.model_options,
-        table_options,
-    )(opened)
+def _opened(table: str, ignore: Sequence[str], **options: Any) -> dict[str, Any]:
+    """The keywords for the library, with the table and the model read from their files."""
+    layout = options.pop("activation"), options.pop("orientation")
+    network = options["network"] and fit.open_model(options["network"], *layout)
+    written = [options[name] for name in ("target", "groups", "by") if options.get(name)]
+    rows = fit.read_rows(table, ignore, kb=options["kb"], categories=written)
+    return options | {"rows": rows, "network": network}
 
 
 @click.command()
-@click.option("--by", metavar="COLUMN", help="Give the figures for each value of this column too.")
-@flags.groups_option
-@click.option("--measures", is_flag=True, help="List each rule, with its probability and margins.")
-@flags.sample_weight_option
-@seed_option
+@fit.by_option
+@fit.groups_option
+@option("--measures", "List each rule, with its probability and margins.")
+@fit.weight_option
+@flags.seed_option
 @_against
 def score_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     """Measure rules against labels, and their fidelity to a network.
@@ -85,13 +77,14 @@ def score_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     """
     from mofn.engine.extraction.summary import size_of
 
-    score = mofn.score(kb, **options)
+    score = mofn.score(**_opened(kb=kb, **options))
     if as_json:
         print_json(score_json(score))
         return
     unlabelled = score.rows - score.labelled if score.labelled else 0
     without = f" ({unlabelled:,} without a label)" if unlabelled else ""
-    heading(f"{size_of(kb)}, on {score.rows:,} rows{without}")
+    weighted = ", weighted" if options["sample_weight"] else ""
+    say(f"{size_of(kb)}, on {score.rows:,} rows{without}{weighted}", bold=True)
     _print_quality(score, kb)
     _print_review(score, options["by"])
     if len(score.layers):
@@ -99,7 +92,7 @@ def score_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     if options["measures"]:
         _print_frame(score.rules)
     if len(score.layers):
-        note("\nmissed: of a unit's firings, those that its rule, read hard, does not share.")
+        note("", "missed: of a unit's firings, those that its rule, read hard, does not share.")
         note("false: of the rule's firings, those that the unit does not share.")
     if "probability" in score.rules:
         note("probability: of head <-> body in the network, on fair coins; ± is a standard error.")
@@ -110,22 +103,8 @@ def score_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.option(
-    "--agreement",
-    type=flags.SHARE,
-    default=0.99,
-    show_default=True,
-    metavar="SHARE",
-    help="How often the rules must agree.",
-)
-@click.option(
-    "--level",
-    type=flags.SHARE,
-    default=0.95,
-    show_default=True,
-    metavar="P",
-    help="The probability with which that must hold.",
-)
+@option("--agreement SHARE", "How often the rules must agree.", SHARE, default=0.99)
+@option("--level P", "The probability with which that must hold.", SHARE, default=0.95)
 @_against
 def certify_command(as_json: bool, **options: Any) -> None:
     """Find the confidence from which rules agree with their model, or with the labels.
@@ -139,68 +118,53 @@ def certify_command(as_json: bool, **options: Any) -> None:
     from mofn.engine.learning.certificate import fewest_rows
     from mofn.kb.decisions import decided
 
-    found = mofn.certify(**options)
+    found = mofn.certify(**_opened(**options))
     kb, classes = found.differences, found.classes.reset_index(names="class")
-    rules = (
-        [statement_text(r.replace(confidence=None, notes={}), kb) for r in decided(kb)]
-        if kb
-        else []
-    )
+    rules = [statement_text(Rule(r.key, r.formula), kb) for r in decided(kb)] if kb else []
     if as_json:
         fields = {name: x for name, x in vars(found).items() if not name.startswith("_")}
         print_json(fields | {"classes": classes.to_dict("records"), "differences": rules})
         return
     claim = f"agree with the {found.against} on at least {found.agreement * 100:g}% of rows"
     if found.min_confidence is None:
-        heading(f"These {found.rows:,} rows cannot show that the rules {claim}, at any confidence.")
+        say(f"These {found.rows:,} rows cannot show that the rules {claim}.", bold=True)
         needed = fewest_rows(found.agreement, found.level)
-        click.echo(f"That takes {needed:,} sure rows without a difference, or more with some.")
+        say(f"That takes {needed:,} confident rows without a difference, or more with some.")
     else:
-        heading(f"From the confidence {found.min_confidence} up, the rules {claim}.")
-        click.echo(f"That covers {found.coverage:.1%} of these {found.rows:,} rows.")
-        click.echo(f"It holds with probability {found.level:g}, for rows like these, provided that")
-        click.echo("these are independent and the fit never saw them.")
+        say(f"From the confidence {found.min_confidence} up, the rules {claim}.", bold=True)
+        say(f"That covers {found.coverage:.1%} of these {found.rows:,} rows.")
+        say(f"It holds with probability {found.level:g}, for rows like these, provided that")
+        say("these are independent and the fit never saw them.")
     _print_frame(classes)
     if kb and (figures := kb.figures):
-        _echo(["They differ most where:", *"\n".join(rules).split("\n")])
-        click.echo(
-            f"On rows set aside, {figures.precision:.0%} of those differ, and they have "
-            f"{figures.sensitivity:.0%} of the differences."
-        )
+        share = f"{figures.precision:.0%} of those differ"
+        say("", "They differ most where:", *"\n".join(rules).split("\n"))
+        say(f"On rows set aside, {share}, with {figures.sensitivity:.0%} of the differences.")
     elif classes["differ"].any():
-        _echo(["No short rule tells where they differ."])
-
-
-def _echo(lines: Sequence[str]) -> None:
-    for line in ["", *lines] if lines else ():
-        click.echo(escape_controls(line))
+        say("", "No short rule was found that tells where they differ.")
 
 
 def _print_quality(score: Score, kb: KnowledgeBase) -> None:
     network = Score(0, 0, 0, score.network_accuracy) if score.network_accuracy is not None else None
-    _echo(comparison(score, network=network))
-    for caveat in caveats(kb.rules):
-        note(escape_controls(caveat))
-    if is_useless(score, reweighted=bool(caveats(kb.rules))):
-        note(f"Warning: {USELESS}")
+    if lines := comparison(score, network=network):
+        say("", *lines)
+    note(*caveats(kb.rules), *(f"Warning: {doubt}" for doubt in doubts_about(kb, score)))
     if len(score.thresholds) > 1:
-        _echo([f"Deciding {score.positive} at other thresholds:"])
+        now = next((own.threshold for own in kb.decisions if own.key == score.positive), 0.5)
         rows = score.thresholds.itertuples(index=False)
         table = [[str(threshold), *map(figure_text, rest)] for threshold, *rest in rows]
-        click.echo("\n".join(aligned([list(map(str, score.thresholds)), *table])))
+        say("", f"The rules decide {score.positive} at {now:g}. At other thresholds:")
+        say(*aligned([list(map(str, score.thresholds)), *table]))
 
 
 def _print_review(score: Score, by: str | None) -> None:
     """The main figures of each subgroup, and the inputs that have drifted most."""
     for value, own in score.by.items():
-        _echo([f"{by}={value}, on {own.rows:,} rows:", *comparison(replace(own, baseline=None))])
+        say("", f"{by}={value}, on {own.rows:,} rows:", *comparison(replace(own, baseline=None)))
     if score.drift:
         most = sorted(score.drift, key=score.drift.__getitem__, reverse=True)[:_MOST_DRIFTS]
         table = [[name, figure_text(score.drift[name])] for name in most]
-        title = (
-            "Most drift from the priors (population stability index; above 0.25 is a major shift):"
-        )
-        _echo([title, *aligned(table)])
+        say("", _DRIFT, *aligned(table))
 
 
 def _print_frame(frame: pd.DataFrame) -> None:

@@ -6,23 +6,23 @@ import inspect
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import mofn
-from mofn.cli.answers import evidence_on, evidence_words, print_words, say
+from mofn.cli.answers import evidence_on, evidence_words, print_words
 from mofn.cli.checks import print_comparison
 from mofn.cli.evidence import EVIDENCE_HELP, only_output, parse_evidence, with_evidence
+from mofn.cli.infer import print_confidences
 from mofn.cli.main import command_named
-from mofn.cli.options import refuse_repeats, rules_argument, time_limit_option
-from mofn.cli.output import print_confidences, print_table
+from mofn.cli.options import method_option, refuse_repeats, rules_argument, time_limit_option
+from mofn.cli.output import print_table, say
 from mofn.engine.data.evidence import Facts, read_evidence
 from mofn.engine.data.names import names_of, resolve
 from mofn.engine.deadline import TIME_LIMIT
-from mofn.engine.inference.options import METHODS
 from mofn.engine.inference.result import Inference
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
@@ -79,10 +79,10 @@ class Session:
         if word in _QUESTIONS:
             self._question(word, rest)
         elif USAGE.get(word):
-            self._command(word)(rest)
+            getattr(self, f"do_{word}")(rest)
         elif word in USAGE:
             _refuse_any(rest, word)
-            self._command(word)()
+            getattr(self, f"do_{word}")()
         elif word and not word.startswith("#"):
             find, name = names_of(self.kb).find, line.partition("=")[0].strip()
             if " " in name and find(name):
@@ -133,8 +133,7 @@ class Session:
         if heads and not chosen:
             raise MofnError(f"There are no rules for {listed(heads)}.")
         for statement in chosen or (*self.kb.rules, *self.kb.constraints):
-            for line in statement_text(statement, self.kb).splitlines():
-                say(line)
+            say(*statement_text(statement, self.kb).splitlines())
 
     def do_compare(self, path: str) -> None:
         """Say whether another rule file agrees with this one."""
@@ -155,14 +154,10 @@ class Session:
         """Leave; so does Ctrl-D. Ctrl-C stops a long question."""
         self.is_over = True
 
-    def _command(self, word: str) -> Callable[..., None]:
-        method: Callable[..., None] = getattr(self, f"do_{word}")
-        return method
-
     def _summary(self, word: str) -> str:
         if word in _QUESTIONS:
             return str(command_named(word).get_short_help_str(80))
-        return inspect.getdoc(self._command(word)) or ""
+        return inspect.getdoc(getattr(self, f"do_{word}")) or ""
 
     def _question(self, word: str, text: str) -> None:
         """Run a command of the command line, with its own options, on the evidence at hand."""
@@ -205,14 +200,8 @@ class Session:
         self._history.append(read_evidence(self.kb, evidence).facts)
 
     def _show(self, evidence: dict[str, Any], names: Sequence[str]) -> None:
-        result = mofn.infer(
-            self.kb,
-            evidence,
-            self._method,
-            self._hard,
-            atoms=names or None,
-            time_limit=self._time_limit,
-        )
+        options: dict[str, Any] = {"atoms": names or None, "time_limit": self._time_limit}
+        result = mofn.infer(self.kb, evidence, self._method, self._hard, **options)
         print_confidences(self.kb, evidence, result, show_all=bool(names), before=self._shown)
         self._shown = self._shown if names else result
 
@@ -237,13 +226,7 @@ def _words(text: str) -> list[str]:
 @rules_argument
 @with_evidence
 @time_limit_option(TIME_LIMIT)
-@click.option(
-    "--method",
-    type=click.Choice(METHODS),
-    default="auto",
-    show_default=True,
-    help="How confidences are worked out, as in mofn infer.",
-)
+@method_option
 def shell_command(kb: KnowledgeBase, evidence: Facts, time_limit: float, method: str) -> None:
     """Set evidence, watch the confidences move, and ask questions at a prompt.
 

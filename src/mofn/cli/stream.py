@@ -19,9 +19,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mofn.cli.options import gaps_option, json_option, output_option, rules_argument, table_options
+from mofn.cli import options as flags
+from mofn.cli.options import COUNT, option
 from mofn.cli.output import note
 from mofn.engine.data.names import names_of
+from mofn.engine.data.rows import Rows
 from mofn.engine.queries.decide import Decider
 from mofn.grammar.export.text import guard_cell
 from mofn.kb.base import KnowledgeBase
@@ -33,32 +35,18 @@ _NEEDS_QUOTES = re.compile('[,;\t"\r\n]')
 
 
 @click.command()
-@rules_argument
+@flags.rules_argument
 @click.argument("table", required=False)
-@click.option("--rows", metavar="TABLE", help="The same as TABLE, as in mofn infer.")
-@click.option("--target", metavar="NAME", help="The output or head, if there are several.")
-@click.option(
-    "--reasons",
-    type=click.IntRange(min=0),
-    default=Decider.reasons,
-    show_default=True,
-    metavar="N",
-    help="How many reasons to give.",
-)
-@click.option(
-    "--min-confidence",
-    type=click.FloatRange(0, 1),
-    metavar="P",
-    help="Give no decision that is less probable than this.",
-)
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Carry a column through.")
-@gaps_option("Read blank cells as unknown, even for an input that has the state ?, or as no.")
-@json_option
-@output_option("Write to a file.")
-@table_options
-def decide_command(
-    kb: KnowledgeBase, keep: tuple[str, ...], as_json: bool, output: str | None, **options: Any
-) -> None:
+@option("--rows TABLE", "The same as TABLE, as in mofn infer.")
+@option("--target NAME", "The output or head, if there are several.")
+@option("--reasons N", "How many reasons to give.", COUNT, default=Decider.reasons)
+@option("--min-confidence P", "Give no decision that is less probable.", click.FloatRange(0, 1))
+@option("--keep COLUMN ...", "Carry a column through.")
+@flags.gaps_option("Read blanks as unknown, even where there is a state ?, or as no.")
+@flags.json_option
+@flags.output_option("Write to a file.")
+@flags.table_options
+def decide_command(kb: KnowledgeBase, as_json: bool, output: str | None, **options: Any) -> None:
     """Give each row's decision, with its probability and reasons.
 
     Without a TABLE it reads standard input. JSON objects that arrive there, one a line, are each
@@ -71,13 +59,11 @@ def decide_command(
     path, *others = [*filter(None, map(options.pop, ("table", "rows")))] or ["-"]
     if others or (path == "-" and sys.stdin.isatty()):
         raise click.UsageError("Give one table, or pipe rows in.")
-    reading = options.pop("reading")
+    keep = options.pop("keep")
     decider, stdin = Decider(kb, **options), cast("BufferedReader", sys.stdin.buffer)
     if path != "-" or not stdin.peek().removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-        frames = partial(decide_file, decider, path, keep, **reading)
-        write_rows(
-            lambda progress: map(_with_whole_points, frames(progress=progress)), output, as_json
-        )
+        frames = partial(decide_file, decider, path, keep, **flags.table_flags())
+        write_rows(lambda **how: map(_with_whole_points, frames(**how)), output, as_json)
     elif output in (None, "-"):
         for line in filter(bytes.strip, stdin):
             click.echo(json.dumps(_answer_to(line, decider, keep)))
@@ -96,18 +82,15 @@ def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, 
         pairs = json.loads(line, object_pairs_hook=tuple)  # a dict would hide a repeated key
         if not isinstance(pairs, tuple):
             raise MofnError("Each line must hold one JSON object.")
-        plain = [(key, value) for key, value in pairs if not isinstance(value, tuple | list)]
-        kept = (
-            key for keys in keep for key in ([keys] if keys in dict(pairs) else keys.split(","))
-        )
-        answer = {key: json.loads(line).get(key) for key in kept}
-        for key in dict(pairs).keys() - dict(plain).keys():
-            if names_of(decider.kb).find(key):
+        whole, find = json.loads(line), names_of(decider.kb).find
+        kept = (key for keys in keep for key in ([keys] if keys in whole else keys.split(",")))
+        answer = {key: whole.get(key) for key in kept}
+        for key, value in pairs:
+            if isinstance(value, tuple | list) and find(key):
                 raise MofnError(f"{quoted(key)} must be a number, a text, true, false or null.")
-        row: Any = pd.DataFrame(
-            [[value for _, value in plain]], [1], [key for key, _ in plain], object
-        )
-        if dict(pairs).keys() <= answer.keys() and not any(map(names_of(decider.kb).find, answer)):
+        plain = [(key, value) for key, value in pairs if not isinstance(value, tuple | list)]
+        row: Rows = pd.DataFrame([[x for _, x in plain]], [1], [key for key, _ in plain], object)
+        if whole.keys() <= answer.keys() and not any(map(find, answer)):
             row = np.full((1, len(decider.kb.inputs)), np.nan)  # nothing is known
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MofnWarning)
@@ -155,10 +138,9 @@ def _csv(results: Iterable[pd.DataFrame], separator: str) -> Iterator[str]:
         if not number:
             yield separator.join(map(_csv_cell, frame.columns)) + "\n"
         ends = [separator] * (frame.shape[1] - 1) + ["\n"]
-        columns = (
-            _texts(c, _csv_cell, "", end) for (_, c), end in zip(frame.items(), ends, strict=True)
-        )
-        yield "".join(np.column_stack(list(columns)).ravel().tolist())
+        pairs = zip(frame.items(), ends, strict=True)
+        columns = [_texts(column, _csv_cell, "", end) for (_, column), end in pairs]
+        yield "".join(np.column_stack(columns).ravel().tolist())
 
 
 def _json(results: Iterable[pd.DataFrame], attrs: Mapping[str, Any]) -> Iterator[str]:

@@ -138,9 +138,7 @@ class Description(Words):
             "blank": own.blank,
             "fixed": own.fixed,
             "range": own.range or None,
-            "codes": [
-                fold(code) if as_number(code) is None else as_number(code) for code in own.missing
-            ],
+            "codes": [fold(c) if as_number(c) is None else as_number(c) for c in own.missing],
             "hasMissing": variable.has_missing,
             "hasPrior": variable.name not in kb.inputs_without_prior,
             "isRead": self.is_read(variable),
@@ -193,37 +191,31 @@ class Description(Words):
         elif output and decision.key == output.atoms[0]:
             state = 0
         if output is None or output.ordered:
-            before, after = (
-                [*r.steps.values()] or [r.m] for r in (self.kb[name][0], decided(self.kb)[name][0])
-            )
+            rules = self.kb[name][0], decided(self.kb)[name][0]
+            before, after = ([*rule.steps.values()] or [rule.m] for rule in rules)
             shifts = np.subtract(after, before).tolist()
-        return {
-            "node": self.node_of(name),
-            "state": state,
-            "probability": decision.threshold,
-            "shifts": shifts,
-        }
+        node = self.node_of(name)
+        return {"node": node, "state": state, "probability": decision.threshold, "shifts": shifts}
 
     def _statement(self, statement: Rule | Constraint) -> Record:
         node = self.own[id(statement)]
         own: Record = {"kind": statement.keyword, "node": node, "notes": [*statement.notes.items()]}
         if isinstance(statement, Rule):
             own["head"] = node if statement.steps else self.nodes[statement.key]
-            own["outcome"] = f"It is {self.grades(statement)}." if statement.steps else None
+            if statement.steps:
+                own["outcome"] = f"It is {self.grades(decided(self.kb)[statement.key][0])}."
         elif isinstance(statement, Prefer):
             own["weight"] = statement.weight
         return own | {"notation": statement_text(statement, self.kb), "comment": statement.comment}
 
     def _card(self, card: Card) -> Record:
-        record = {
+        columns = zip(card.columns, card.rules, strict=True)
+        return {
             "name": card.name,
             "node": self.node_of(card.head) if card.name == self.name(card.head) else None,
             "isSubscore": card.is_subscore,
             "isRounded": card.is_rounded,
             "instructions": card.instructions(),
-        }
-        columns = zip(card.columns, card.rules, strict=True)
-        return record | {
             "items": None if card.parts else list(map(self._item, card.items)),
             "columns": [
                 {"name": readable(name), "threshold": rule.m, "slope": rule.confidence}
@@ -239,6 +231,7 @@ class Description(Words):
         node = self.node_of(source.name) if isinstance(source, Variable) else self.nested[source]
         return {
             "name": item.name,
+            "isCondition": not isinstance(source, Variable),
             "node": node,
             "rows": [{"answer": _label(a), "points": points} for a, points in item.points.items()],
             "rowOfState": list(map(list(item.points).index, item.answers)),

@@ -66,11 +66,11 @@ def report(
 
     checked_base(kb)
     check_whole(examples, "examples", 0)
-    if rows is None and any(column is not None for column in (target, by, groups)):
+    columns = {"target": target, "by": by, "groups": groups}
+    if rows is None and any(column is not None for column in columns.values()):
         raise MofnError("target, by and groups name columns of some rows; give the rows too.")
     description = Description(kb)
-    model = description.record()
-    model.update(image=None, table=None)
+    model = description.record() | {"image": None, "table": None}
     if grid := pixel_grid(kb.input_variables, image):
         model["image"] = grid._asdict() | {"shades": shades(kb.input_variables)}
     if rows is not None:
@@ -78,16 +78,8 @@ def report(
         from mofn.rows import opened
 
         offered = [bool(grid or own["isRead"] or own["byProfile"]) for own in model["inputs"]]
-        model["table"] = describe_table(
-            description,
-            opened(rows, target, kb),
-            examples,
-            offered,
-            target=target,
-            gaps=gaps,
-            by=by,
-            groups=groups,
-        )
+        table = opened(rows, target, kb)
+        model["table"] = describe_table(description, table, examples, offered, gaps=gaps, **columns)
     page = Template(_assets("page.html")).substitute(
         title=html.escape(str(title)),
         style=_assets(*_STYLES),

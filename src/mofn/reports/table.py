@@ -1,16 +1,16 @@
 """A table for the page: how the rules do on it, and some of its rows for the reader to try."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, cycle, islice, zip_longest
+from collections.abc import Sequence
+from itertools import chain, compress, cycle, islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mofn.engine.data.cells import read_cell
-from mofn.engine.data.labelled import Column
 from mofn.engine.data.names import derived_names
-from mofn.engine.data.rows import Gaps, Rows, as_table, atom_matrix, match_columns
+from mofn.engine.data.rows import Rows, as_table, atom_matrix, match_columns
 from mofn.engine.inference.row_evidence import RowEvidence
 from mofn.engine.measures.answers import UNLABELLED, Conclusion, labelled_for
 from mofn.engine.measures.quality import Results, calibration_bins
@@ -21,6 +21,7 @@ from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import circuit_of
+from mofn.kb.decisions import decided
 from mofn.kb.errors import MofnError
 from mofn.kb.formula import Literal
 from mofn.kb.priors import state_distribution
@@ -33,30 +34,21 @@ _MOST_CUTOFFS = 200
 
 
 def describe_table(
-    words: Description,
-    rows: Rows,
-    examples: int,
-    offered: Sequence[bool],
-    *,
-    target: Column | None,
-    gaps: Gaps,
-    by: Column | None,
-    groups: Column | None,
+    words: Description, rows: Rows, examples: int, offered: Sequence[bool], **options: Any
 ) -> Record:
-    """Examples keep only the `offered` inputs."""
-    kb = words.kb
-    given, labels = labelled_for(kb, rows, target, by=by, groups=groups)
+    """Examples keep only the `offered` inputs. The options are those of `report`."""
+    kb, gaps = words.kb, options.pop("gaps")
+    given, labels = labelled_for(kb, rows, **options)
     table = as_table(given.rows)
     matrix = atom_matrix(kb.input_variables, given.rows, others=derived_names(kb), gaps=gaps)
     if not len(matrix):
         raise MofnError("There are no rows to measure the rules on.")
-    atoms = pd.DataFrame(
-        matrix, None if table is None else table.index, list(kb.inputs), copy=False
-    )
+    index = None if table is None else table.index
+    atoms = pd.DataFrame(matrix, index, list(kb.inputs), copy=False)
     described: Record = {"rows": len(atoms), "absent": _absent(words, atoms), "quality": None}
     truths, answers = np.full((2, len(atoms)), UNLABELLED)
     right_where: dict[str, Floats] = {}
-    if labels is None and (by is not None or groups is not None):
+    if labels is None and given.named:
         raise MofnError("by and groups are for the figures, which need labels; name the target.")
     if labels is not None:
         results = labels.results(atoms, given.weights, groups=given.splitter.groups)
@@ -71,6 +63,7 @@ def describe_table(
         right_where = {key: 1.0 * (truths == place) for place, key in enumerate(keys)}
     counted = np.arange(len(atoms)) if labels is None else np.flatnonzero(labels.known)
     picked = _chosen_rows(truths, answers, examples)
+    entries = _entries(kb, atoms, table, picked, offered) if picked else []
     numbers = None if labels is None else labels.numbers
     return described | {
         "support": _support(kb, atoms, counted, right_where),
@@ -78,7 +71,7 @@ def describe_table(
             {"row": row + 1, "entries": own}
             | ({"label": int(truths[row]), "answer": int(answers[row])} if truths[row] >= 0 else {})
             | ({} if numbers is None or np.isnan(numbers[row]) else {"value": numbers[row]})
-            for row, own in zip(picked, _entries(kb, atoms, table, picked, offered), strict=True)
+            for row, own in zip(picked, entries, strict=True)
         ],
     }
 
@@ -96,7 +89,8 @@ def _support(
     """Each rule's support and precision on the `counted` rows, or on an even spread of them."""
     counted = counted[:: 1 + len(counted) * len(kb) // _MOST_CELLS]
     truths = {key: is_right[counted] for key, is_right in right_where.items()}
-    noted = with_support(kb, atoms.iloc[counted], np.ones(len(counted)), truths)
+    as_shown = decided(kb) if len(decided(kb)) == len(kb) else kb  # a threshold moves a rule's M
+    noted = with_support(as_shown, atoms.iloc[counted], np.ones(len(counted)), truths)
     rules = [{key: rule.notes.get(key) for key in ("support", "precision")} for rule in noted.rules]
     return {"rows": len(counted), "rules": rules}
 
@@ -187,27 +181,20 @@ def _entries(
     table: pd.DataFrame | None,
     rows: list[int],
     offered: Sequence[bool],
-) -> Iterator[list[str]]:
+) -> list[list[str]]:
     """For each row, what a reader would type for each input to say what `infer_table` reads."""
-    if not rows:
-        return
     evidence, everything = RowEvidence(kb, atoms.iloc[rows], (), Counter()), slice(0, None)
     is_blank, completed = np.isnan(evidence.given(everything)), evidence.inputs(everything)
     numbers = [v.name for v in kb.input_variables if isinstance(v, Number)]
     raw = {} if table is None else match_columns(numbers, table.iloc[rows])
-    columns = []
-    for group, is_offered in zip(circuit_of(kb).inputs, offered, strict=True):
-        variable, states = group.variable, states_of(group.variable)
+    entries = np.full((len(rows), len(offered)), "", object)
+    for place, group in compress(enumerate(circuit_of(kb).inputs), offered):
+        variable, texts = group.variable, [state["text"] for state in states_of(group.variable)]
         chances = state_distribution(variable, completed[group.nodes].astype(float)).T
         cells = raw[variable.name].to_numpy() if variable.name in raw else [None] * len(rows)
-        texts = [state["text"] for state in states]
-        columns.append(
-            [
-                _entry(variable, texts, own, cell) if is_offered and not blank.all() else ""
-                for own, cell, blank in zip(chances, cells, is_blank[group.nodes].T, strict=True)
-            ]
-        )
-    yield from ([column[place] for column in columns] for place in range(len(rows)))
+        for row in np.flatnonzero(~is_blank[group.nodes].all(axis=0)).tolist():
+            entries[row, place] = _entry(variable, texts, chances[row], cells[row])
+    return list(map(list, entries))
 
 
 def _entry(variable: Variable, texts: list[str], chances: Floats, cell: object) -> str:

@@ -28,6 +28,7 @@ class Base {
       variable.thresholds = this.decisions.filter(({ node }) => node === gates[0].node);
       const shifts = variable.thresholds[0]?.shifts;
       variable.hardSteps = variable.steps.map((step, i) => step + (shifts?.[i] ?? 0));
+      for (const gate of variable.gates) gate.shift = this.shiftOf(gate, variable);
       const parts = variable.gates.flatMap((gate) => gate.parts);
       variable.reads = [...new Set(parts.map((part) => part.variable))];
     }
@@ -43,6 +44,15 @@ class Base {
     variable.nodes.forEach((node, i) => {
       [this.variableOf[node], this.spanOf[node]] = [variable, variable.spans[i]];
     });
+  }
+
+  /** How far a threshold moves the count from which a gate decides, if it has no rival rule. */
+  shiftOf(gate, variable) {
+    if (!variable.competes) return variable.hardSteps[0];
+    if (!variable.thresholds.length || this.isRuleless(gate) || this.competes(gate)) return 0;
+    const own = variable.gates.indexOf(gate);
+    const scoreToBeat = headStart(variable, 1 - own) - headStart(variable, own);
+    return Math.floor(scoreToBeat / gate.confidence + 0.5);
   }
 
   yesOrNo(node) {
@@ -101,9 +111,9 @@ class Base {
   }
 
   /** A gate as a person reads it: the `members`, heaviest first, and the count that it `needs`. */
-  bodyOf({ members, needs }) {
+  bodyOf({ members, needs, shift = 0 }) {
     const named = members.map(([node, positive, weight]) => ({ node, positive, weight }));
-    return { members: largestFirst(named, ({ weight }) => weight), needs };
+    return { members: largestFirst(named, ({ weight }) => weight), needs: needs + shift };
   }
 
   /** Whether a gate is a value of an output that has no rule, and so scores 0. */

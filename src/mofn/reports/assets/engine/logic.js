@@ -64,9 +64,9 @@ class Logic {
     );
   }
 
-  /** Whether a rule's count reaches its M, whatever comes of that; null while that is open. */
+  /** Whether a rule's count reaches what it needs, whatever comes of that; null while that is open. */
   isMet(gate) {
-    const [low, high] = this.ranges.get(gate);
+    const [low, high] = this.ranges.get(gate).map((excess) => excess - gate.shift);
     if (gate.kind === "equal") return this.truth(gate.node);
     return low < 0 && high >= 0 ? null : low >= 0;
   }

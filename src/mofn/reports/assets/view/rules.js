@@ -7,8 +7,12 @@ class RuleList {
     this.app = app;
     const { rules, gates, constraints, table } = app.base;
     const ruleless = gates.filter((gate) => app.base.isRuleless(gate));
+    // The file's shares are those of a rule's own M, and so void where a threshold moves that.
+    const measured = ({ node }, i) =>
+      table?.support.rules[i] ??
+      (app.base.gateOf.get(node).shift ? { support: null, precision: null } : {});
     this.statements = [
-      ...rules.map((rule, i) => ({ ...rule, notes: notesOf(rule, table?.support.rules[i]) })),
+      ...rules.map((rule, i) => ({ ...rule, notes: notesOf(rule, measured(rule, i)) })),
       ...ruleless.map(({ node }) => ({ kind: "otherwise", head: node, node })),
       ...constraints.map((constraint) => ({ ...constraint, notes: notesOf(constraint) })),
     ];
@@ -21,6 +25,8 @@ class RuleList {
     );
     for (const id of ["find-rule", "order", "only-met"]) byId(id).oninput = () => this.refresh();
     byId("rules").hidden = !this.statements.length;
+    const isOrdered = ({ node }) => app.base.variableOf[node].isOrdered;
+    byId("met-note").hidden = this.statements.every(isOrdered);
     byId("rules-note").hidden = !this.statements.some(({ notes }) => notes?.has("support"));
     if (table)
       fill(

@@ -2,12 +2,15 @@
 
 const MOST_ROWS_UNFOLDED = 80;
 const ROWS_ON_A_SHEET = 36; // at full size, on Letter; a longer card is printed smaller
+const HOW_TO_SCORE = "A column's score is its total less its offset, times its factor.";
 
 class Scorecards {
   constructor(app) {
     this.app = app;
     const { scorecards, figures, table, warnings, caveats } = app.base;
     this.cards = scorecards ?? [];
+    const items = this.cards.flatMap(({ items }) => items ?? []);
+    this.isLong = sumOf(items.map((item) => item.rows.length)) > ROWS_ON_A_SHEET;
     byId("scorecard").hidden = scorecards?.length === 0;
     byId("scorecard-too-large").hidden = Boolean(scorecards);
     for (const id of ["scorecard-how", "print-card"]) byId(id).hidden = !scorecards;
@@ -18,14 +21,15 @@ class Scorecards {
       {},
       figuresTable(figures ?? table?.quality?.figures),
     );
-    const items = this.cards.flatMap(({ items }) => items ?? []);
-    const rows = sumOf(items.map((item) => item.rows.length));
+    const rows = sumOf(items.map((item) => rowsShown(item, this.isLong).length));
     const fold = byId("scorecard-fold");
     fold.open = rows <= MOST_ROWS_UNFOLDED;
     fill(fold.firstElementChild, `Show the scorecard (${whole(rows)} rows)`).hidden = fold.open;
     const room = ROWS_ON_A_SHEET - 3 * (warnings.length + caveats.length);
     const beside = sumOf(this.cards.map(linesBeside)) + this.figures.querySelectorAll("tr").length;
-    fold.style = `--fit: ${Math.min(1, Math.max(0.6, room / Math.max(rows, beside)))}`;
+    const isStacked = this.cards.some(isWide);
+    const height = isStacked ? rows + beside : Math.max(rows, beside);
+    fold.style = `--fit: ${Math.min(1, Math.max(0.6, room / height))}`;
     fold.ontoggle = () => this.refresh();
   }
 
@@ -33,7 +37,7 @@ class Scorecards {
     if (!byId("scorecard-fold").open) return;
     const built = this.cards.map((card) =>
       element(
-        card.columns?.length > 2 ? "article.card.wide" : "article.card",
+        isWide(card) ? "article.card.wide" : "article.card",
         {},
         element("h3", {}, card.isSubscore ? "Sub-score: " : "", card.name),
         card.items ? this.addUp(card) : element("p", {}, card.instructions),
@@ -58,11 +62,13 @@ class Scorecards {
     const isKnown = totals.every(([low, high]) => low === high);
     const open = counted(fitting.filter((rows) => rows.length > 1).length, "item");
     const foot = footLines(card, isEntered && totals, isKnown);
+    const table = pointsTable(card, isEntered ? fitting : [], foot, this.isLong);
     return [
-      scrolling(`Points for ${card.name}`, pointsTable(card, isEntered ? fitting : [], foot)),
+      scrolling(`Points for ${card.name}`, table),
       element(
         "div",
         {},
+        card.columns.length > 1 ? element("p", {}, HOW_TO_SCORE) : null,
         element("p", {}, card.instructions),
         isEntered && !isKnown ? hint(`With ${open} unknown, the total is a range.`) : null,
         card.isRounded ? hint(this.roundingWords(card)) : null,
@@ -83,6 +89,16 @@ class Scorecards {
   }
 }
 
+function isWide({ columns }) {
+  return columns.length > 2;
+}
+
+/** On a long card, a condition that scores only when it holds takes one row and not two. */
+function rowsShown({ rows, isCondition }, isLong) {
+  const scoring = rows.filter(({ points }) => points.some(Boolean));
+  return isLong && isCondition && scoring.length ? scoring : rows;
+}
+
 /** About how many rows' height stands beside a card's points. A strip has five totals abreast. */
 function linesBeside({ byTotal }) {
   const totals = byTotal?.length ?? 0;
@@ -96,13 +112,14 @@ function figuresTable(figures) {
   return [hint(`${figures.rows}:`), tableOf("figures", ["figure", "value", "95% interval"], lines)];
 }
 
-function pointsTable({ items, columns }, fitting, footLines) {
+function pointsTable({ items, columns }, fitting, footLines, isLong) {
   const numbers = (tag, texts) => texts.map((text) => element(`${tag}.number`, {}, String(text)));
   const headings = columns.length === 1 ? ["points"] : columns.map(({ name }) => name);
   const head = [element("th", {}, "item"), element("th", {}, "answer"), numbers("th", headings)];
   const bodies = items.map((item, i) => {
-    const name = element("th", { rowSpan: item.rows.length, scope: "rowgroup" }, item.name);
-    const lines = item.rows.map((row, place) => {
+    const rows = rowsShown(item, isLong);
+    const name = element("th", { rowSpan: rows.length, scope: "rowgroup" }, item.name);
+    const lines = rows.map((row, place) => {
       const points = row.points.map((point) => (point || columns.length === 1 ? point : "·"));
       const cells = [place ? null : name, element("td", {}, row.answer), numbers("td", points)];
       return element(

@@ -31,7 +31,11 @@ class ThresholdControl {
         `${whole(found)} of ${whole(found + alarms)} picked are right`,
         found / (found + alarms),
       ],
-      ["Specificity", `${whole(alarms)} of ${whole(others)} false alarms`, 1 - alarms / others],
+      [
+        "Specificity",
+        `${whole(others - alarms)} of ${whole(others)} others left alone`,
+        1 - alarms / others,
+      ],
     ];
     const from = `${quoted(this.words)} ${fromWords(threshold)}`;
     this.slider.ariaValueText = from;

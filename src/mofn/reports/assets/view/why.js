@@ -65,7 +65,10 @@ class WhyPanel {
     const sources = card.items.map(({ node }) => base.variableOf[node]);
     if (base.inputsOf(base.cone(sources)).has(input)) {
       const points = Math.abs(pull) / (conclusion.competes ? card.columns[0].slope : 1);
-      return input.hasPrior ? `(worth ${points.toFixed(1)} points)` : "";
+      const ruled = conclusion.competes ? conclusion.gates.findIndex((it) => it.confidence) : 1;
+      const isFor = conclusion.isOrdered || this.app.decision() === ruled;
+      const side = pull > 0 === isFor ? "above" : "below";
+      return input.hasPrior ? `(${points.toFixed(1)} points ${side} average)` : "";
     }
     const { rows, rowOfState } = card.items[sources.indexOf(input)];
     const points = rowOfState.map((row) => rows[row].points[0]);

@@ -97,6 +97,6 @@ function tallyWords(base, logic, gate) {
   const count = `count ${span(logic.ranges.get(gate).map((excess) => excess + gate.needs))}`;
   if (variable.isOrdered) return count;
   const score = base.competes(gate) ? `; score ${span(logic.scores(gate).map(signed))}` : "";
-  const moved = variable.thresholds.length ? ". The threshold decides: see the scorecard" : "";
-  return `${count}, needs ${gate.needs}${score}${moved}`;
+  const moved = score && variable.thresholds.length ? ". The threshold decides, not the count" : "";
+  return `${count}, needs ${base.bodyOf(gate).needs}${score}${moved}`;
 }
