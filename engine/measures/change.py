@@ -12,6 +12,7 @@ from mofn.engine.data.rows import Rows
 from mofn.engine.measures.answers import Conclusion, labelled_for
 from mofn.engine.measures.intervals import Sampling
 from mofn.engine.measures.quality import Results, losses
+from mofn.engine.numeric import rounded
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError
 
@@ -91,8 +92,9 @@ def _judged(found: Change, old: Results, new: Results) -> Change:
         found = found._replace(log_loss_change=value, interval=interval)
     if high < np.inf:
         verdict = "better" if high < 0 else "worse" if low > 0 else "not clearly better or worse"
+        by, low_end, high_end = (f"{rounded(x):+,g}" for x in (value, low, high))
         verdicts.append(
-            f"The second's {subject} are {verdict}: the {measure} changes by {value:+.3g} "
-            f"(95% interval {low:+.3g} to {high:+.3g})."
+            f"The second's {subject} are {verdict}: the {measure} changes by {by} "
+            f"(95% interval {low_end} to {high_end})."
         )
     return found._replace(verdicts=verdicts)

@@ -285,7 +285,7 @@ def test_long_names_and_a_deep_graph_are_shown_whole(show, request, medium):
     )
     if medium == "print":
         request.addfinalizer(lambda: page.set_viewport_size({"width": 1280, "height": 800}))
-        request.addfinalizer(lambda: page.emulate_media(media="screen"))
+        request.addfinalizer(lambda: page.emulate_media(media="null"))  # as it was
         follow(page, f"#{stem}3=yes")
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins
@@ -537,3 +537,37 @@ def test_print_splits_no_item_repeats_no_total_and_leaves_nothing_out_silently(s
     assert "".join(sheets).count("x29 is at least 3") >= 1
     page.fill("#find-rule", "nothing")
     assert "Only the 0 of 1" in "".join(printed(page, paper))
+
+
+@pytest.mark.parametrize(
+    ("head", "decision", "needs"),
+    [("y=yes", "y=yes at 0.15", 1), ("y=yes", "y=no at 0.2", 4), ("h", "h at 0.15", 1)],
+)
+def test_a_threshold_gives_the_rules_and_the_card_one_count(
+    show, both_browsers, head, decision, needs
+):
+    output = "output y in {no, yes}\n" if "=" in head else ""
+    kb = mofn.loads(f"{output}1: {head} <-> 3 of {{2*a, b, c}}  [support=0.4]\ndecide {decision}")
+    page = show(kb)
+    assert "support" not in page.inner_text("#cards")  # it is that of the count 3
+    rows = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 1, 1], "c": [0, 0, 0, 1]})  # 0, 1, 3, 4
+    page = show(kb, rows)
+    follow(page, "#a=no&b=yes&c=no")
+    card = page.locator("#cards .card").first
+    assert f"count 1, needs {needs}" in card.inner_text()
+    assert ("met" in card.get_attribute("class")) == (needs == 1)
+    assert f"support {75 if needs == 1 else 25}%" in card.inner_text()
+    assert f"total is at least {needs}" in page.inner_text("#scorecards")
+
+
+def test_a_long_card_of_conditions_prints_on_one_sheet_and_adds_up(show):
+    def body(first):
+        return ", ".join(f"2*(x{i} & x{(i + 1) % 36})" for i in range(first, 36, 3))
+
+    rules = "\n".join(f"1: y={value} <-> 5 of {{{body(i)}}}" for i, value in enumerate("abc"))
+    page = show(mofn.loads("output y in {a, b, c}\n" + rules))
+    follow(page, "#" + "&".join(f"x{i}={int(i < 8)}" for i in range(36)))
+    page.evaluate("document.body.classList.add('card-only')")
+    [sheet] = printed(page, "Letter")
+    assert sheet.count("✓") == 7 and "Total for this case 6 4 4" in sheet
+    assert "total less its offset, times its factor" in sheet

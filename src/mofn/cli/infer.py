@@ -19,6 +19,7 @@ from mofn.engine.data.names import names_of, output_names, variable_name
 from mofn.engine.inference.result import Inference, how_obtained
 from mofn.kb.bands import quantiles
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.spelling import spell_number
 
 _MOST_LINES, _MOST_INFORMED = 20, 3
 _VISIBLE_CHANGE, _CLEAR_CHANGE = 0.0005, 0.05
@@ -187,9 +188,9 @@ def _estimates(kb: KnowledgeBase, result: Inference) -> Iterator[str]:
     for output in kb.output_variables:
         if output.numbers and all(atom in result for atom in output.atoms):
             chances = np.array([result[atom] for atom in output.atoms])
-            low, high = quantiles(output.numbers, chances[:, None])[:, 0]
-            mean = chances @ output.numbers
-            yield f"{output.name}: mean {mean:.4g}, 80% range {low:.4g} to {high:.4g}"
+            points = chances @ output.numbers, *quantiles(output.numbers, chances[:, None])[:, 0]
+            mean, low, high = (spell_number(float(f"{point:.4g}")) for point in points)
+            yield f"{output.name}: mean {mean}, 80% range {low} to {high}"
 
 
 def _movement(change: float) -> str:
