@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mofn.engine.numeric import Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, Indices, sigmoid
 
 Weights = NDArray[np.int16]  # of each atom in a count; a negative one counts the negated atom
 
@@ -61,7 +61,7 @@ class Search:
                 counts.append(self._judged(weights, self._total(weights)))
         return counts
 
-    def simplified(self, count: Count, categories: Sequence[NDArray[np.intp]]) -> Count:
+    def simplified(self, count: Count, categories: Sequence[Indices]) -> Count:
         """The count without the literals and weights that do not earn their price."""
         while True:
             total = self._total(count.weights)
@@ -72,7 +72,7 @@ class Search:
                 return count
             count = best
 
-    def firings(self, count: Count) -> NDArray[np.bool_]:
+    def firings(self, count: Count) -> Flags:
         return self._total(count.weights) >= count.cut
 
     def confidence(self, count: Count) -> float:
@@ -138,9 +138,7 @@ class Search:
                 trial[used[place]] = smaller
                 yield trial
 
-    def _reshaped(
-        self, weights: Weights, categories: Sequence[NDArray[np.intp]]
-    ) -> Iterator[Weights]:
+    def _reshaped(self, weights: Weights, categories: Sequence[Indices]) -> Iterator[Weights]:
         """The count with all its weights smaller, or with a category's values said more briefly."""
         if (heaviest := np.abs(weights).max(initial=0)) > 1:
             yield np.sign(weights)
@@ -161,9 +159,8 @@ class Search:
     def _judged(self, weights: Weights, total: NDArray[np.int16]) -> Count:
         """The count with the cut that is wrong on the fewest rows."""
         least = int(total.min())
-        tally = np.bincount(
-            (total - least) * 2 + self.fires, minlength=2 * (total.max() - least + 1)
-        )
+        levels = total.max() - least + 1
+        tally = np.bincount((total - least) * 2 + self.fires, minlength=2 * levels)
         silent, fired = tally.reshape(-1, 2).T
         errors = silent.sum() + np.concatenate([[0], np.cumsum(fired - silent)])
         ties = np.flatnonzero(errors == errors.min())

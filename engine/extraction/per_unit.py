@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from mofn.engine.extraction.summary import Extracted
 from mofn.engine.extraction.unit_summary import unit_report
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import Units, constant_rule, unit_inputs, unit_rule, yes_no_layers
-from mofn.engine.numeric import Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, Indices, sigmoid
 from mofn.engine.progress import progress_bar
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.statements import Rule
@@ -40,23 +40,19 @@ class Sources:
 
     keys: list[str]
     values: NDArray[np.uint8]  # of shape (atoms, rows)
-    origins: NDArray[np.intp]  # the input or unit that each stands for, counted through all layers
+    origins: Indices  # the input or unit that each stands for, counted through all layers
     rises: Floats  # what each adds to that input or unit
-    categories: list[NDArray[np.intp]]  # sets of atoms of which exactly one always holds
+    categories: list[Indices]  # sets of atoms of which exactly one always holds
 
     def weights_into(self, units: Units) -> Floats:
         """The weight of each atom (column) on each unit (row) of the next layer."""
         skipped = int(self.origins[-1]) + 1 - len(units.sources)
         return np.pad(units.weights, ((skipped, 0), (0, 0)))[self.origins].T * self.rises
 
-    def with_heads(self, heads: Sequence[str], values: NDArray[np.bool_]) -> Sources:
-        return replace(
-            self,
-            keys=[*self.keys, *heads],
-            values=np.vstack([self.values, values]),
-            origins=np.append(self.origins, self.origins[-1] + 1 + np.arange(len(heads))),
-            rises=np.append(self.rises, np.ones(len(heads))),
-        )
+    def with_heads(self, heads: Sequence[str], values: Flags) -> Sources:
+        origins = np.append(self.origins, self.origins[-1] + 1 + np.arange(len(heads)))
+        keys, rises = [*self.keys, *heads], np.append(self.rises, np.ones(len(heads)))
+        return Sources(keys, np.vstack([self.values, values]), origins, rises, self.categories)
 
 
 def fit_per_unit(network: Network, questions: Questions, options: FitOptions) -> Extracted:
@@ -119,64 +115,57 @@ def _rules(network: Network, rows: Floats, sources: Sources, options: FitOptions
     layers = yes_no_layers(network, rows)
     waiting, budget = sum(len(units.names) for units in layers), options.max_literals or math.inf
     longest = min(options.max_rule_literals or USUAL_LENGTH, LONGEST)
-    rules: list[Rule] = []
+    limits, rules = (longest, min(options.max_weight, HEAVIEST)), list[Rule]()
     with progress_bar("Fitting rules", waiting, enabled=options.progress) as advance:
         for units, z in zip(layers, unit_inputs(network, rows), strict=True):
-            fit = LayerFit(units, z, sources, longest, min(options.max_weight, HEAVIEST))
-            fitted, sources = fit.run(np.ceil(budget * len(units.names) / waiting), advance)
+            share = np.ceil(budget * len(units.names) / waiting)
+            fitted, sources = _fit_layer(units, z, sources, limits, share, advance)
             rules += fitted
             budget -= sum(len(rule.weights) for rule in fitted)
             waiting -= len(fitted)
     return rules
 
 
-class LayerFit:
-    """Fits a layer whose units have the inputs `z`, of shape (rows, units)."""
+def _fit_layer(
+    units: Units,
+    z: Floats,
+    sources: Sources,
+    limits: tuple[int, int],
+    budget: float,
+    advance: Callable[[float], None],
+) -> tuple[list[Rule], Sources]:
+    """Rules for units with the inputs `z` (rows, units), and the sources for the next layer.
 
-    def __init__(
-        self, units: Units, z: Floats, sources: Sources, max_rule_literals: int, max_weight: int
-    ) -> None:
-        self._heads, self._sources = units.names, sources
-        self._z = np.ascontiguousarray(z.T, np.float32)
-        self._weights = sources.weights_into(units)
-        self._limits = max_rule_literals, max_weight
-        share = sources.values.mean(axis=1)
-        self._influence = np.abs(self._weights) * np.sqrt(share * (1 - share))
+    A rule's length and weights keep to `limits`, and all their literals to `budget`.
+    """
+    z, weights = np.ascontiguousarray(z.T, np.float32), sources.weights_into(units)
+    share, fired = sources.values.mean(axis=1), (z > 0).mean(axis=1)
+    influence = np.abs(weights) * np.sqrt(share * (1 - share))
 
-    def run(self, budget: float, advance: Callable[[float], None]) -> tuple[list[Rule], Sources]:
-        """The rules, with at most `budget` literals in all, and the sources for the next layer."""
-        fired = (self._z > 0).mean(axis=1)
-        live = np.flatnonzero((fired > 0) & (fired < 1) & self._influence.any(axis=1)).tolist()
-        advance(len(self._heads) - len(live))
-        offers = []
-        for unit in live:
-            pool, search = self._search(unit)
-            offers.append((search.candidates(self._weights[unit, pool]), search.price))
-            advance(1)
-        rules = list(map(_constant, self._heads, self._z))
-        values = np.repeat((fired > 0.5)[:, None], self._z.shape[1], axis=1)
-        for unit, count in zip(live, _within_budget(offers, budget), strict=True):
-            if finished := self._finished(unit, count):
-                rules[unit], values[unit] = finished
-        return rules, self._sources.with_heads(self._heads, values)
+    def search_for(unit: int) -> tuple[Indices, Search]:
+        size = min(max(POOL, 2 * limits[0]), int(np.count_nonzero(influence[unit])))
+        pool = np.sort(np.argsort(-influence[unit], kind="stable")[:size])
+        return pool, Search(sources.values[pool], z[unit], *limits)
 
-    def _search(self, unit: int) -> tuple[NDArray[np.intp], Search]:
-        influence = self._influence[unit]
-        size = min(max(POOL, 2 * self._limits[0]), int(np.count_nonzero(influence)))
-        pool = np.sort(np.argsort(-influence, kind="stable")[:size])
-        return pool, Search(self._sources.values[pool], self._z[unit], *self._limits)
-
-    def _finished(self, unit: int, count: Count) -> tuple[Rule, NDArray[np.bool_]] | None:
-        """The count at its simplest as a rule, heaviest literals first, and where it fires."""
-        pool, search = self._search(unit)
-        whole = (atoms for atoms in self._sources.categories if np.isin(atoms, pool).all())
-        count = search.simplified(count, [pool.searchsorted(atoms) for atoms in whole])
-        if not count.literals:
-            return None
-        order = np.argsort(-np.abs(count.weights), kind="stable")[: count.literals]
-        atoms, weights = [self._sources.keys[i] for i in pool[order]], count.weights[order]
-        rule = unit_rule(self._heads[unit], atoms, weights, count.m, search.confidence(count))
-        return rule, search.firings(count)
+    live = np.flatnonzero((fired > 0) & (fired < 1) & influence.any(axis=1)).tolist()
+    advance(len(z) - len(live))
+    offers = []
+    for unit in live:
+        pool, search = search_for(unit)
+        offers.append((search.candidates(weights[unit, pool]), search.price))
+        advance(1)
+    rules = list(map(_constant, units.names, z))
+    values = np.repeat((fired > 0.5)[:, None], z.shape[1], axis=1)
+    for unit, chosen in zip(live, _within_budget(offers, budget), strict=True):
+        pool, search = search_for(unit)  # again, since all the pools would not fit in memory
+        whole = (atoms for atoms in sources.categories if np.isin(atoms, pool).all())
+        count = search.simplified(chosen, [pool.searchsorted(atoms) for atoms in whole])
+        if count.literals:
+            order = np.argsort(-np.abs(count.weights), kind="stable")[: count.literals]
+            body = [sources.keys[i] for i in pool[order]], count.weights[order], count.m
+            rules[unit] = unit_rule(units.names[unit], *body, search.confidence(count))
+            values[unit] = search.firings(count)
+    return rules, sources.with_heads(units.names, values)
 
 
 def _within_budget(offers: list[tuple[list[Count], float]], budget: float) -> list[Count]:

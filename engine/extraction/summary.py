@@ -11,7 +11,7 @@ from mofn.engine.data.names import columns_named, output_names
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.fidelity import with_fidelity
-from mofn.engine.measures.wording import comparison, doubts_about
+from mofn.engine.measures.wording import comparison, doubts_about, size_of
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnWarning, counted, listed, quoted
 from mofn.kb.figures import caveats, with_summary
@@ -22,6 +22,7 @@ _COMPETING = "The classes compete: the top confidence * (count - M + 1/2) wins, 
 _ORDERED = "In {value: M, ...}, the answer is the highest value whose M the count reaches."
 _NUMERIC = _ORDERED + " Each value stands for the band of numbers around it."
 _IN_ORDER = "follows the row order"
+_LOWER_IT = " To find its rows, decide at a lower threshold (--sensitivity)."
 _BY_LUCK = "The interval of the AUC includes 0.5: rules that know nothing could do as well by luck."
 _ONE_CLASS = (
     "The rows that were measured have only one class, so they cannot show that the rules are "
@@ -123,10 +124,8 @@ class FitReport:
             why = "alone predicts the target almost perfectly" if predicts else _IN_ORDER
             yield f"Possible leak: {quoted(column)} {why}. Will it be known when you predict?"
         if self.evaluation and (never := self.evaluation.never_given):
-            advice = " To find its rows, decide at a lower threshold (--sensitivity)."
-            yield f"The rules never give {listed(never, 20)}: it wins on no row." + (
-                advice if self.evaluation.figures.positive else ""
-            )
+            advice = _LOWER_IT if self.evaluation.figures.positive else ""
+            yield f"The rules never give {listed(never, 20)}: it wins on no row.{advice}"
 
     def _lines(self, kb: KnowledgeBase, figures: Score | None) -> Iterator[str]:
         if figures and self.fidelity:
@@ -155,11 +154,6 @@ class FitReport:
 Extracted = tuple[KnowledgeBase, FitReport]
 
 
-def size_of(kb: KnowledgeBase) -> str:
-    """Such as `1 rule, 12 literals`."""
-    return f"{counted(len(kb), 'rule')}, {counted(kb.literal_count, 'literal')}"
-
-
 def directions(kb: KnowledgeBase, options: FitOptions) -> tuple[str, ...]:
     """The sentences that record monotonic constraints."""
     names, said = [variable.name for variable in kb.input_variables], []
@@ -170,14 +164,15 @@ def directions(kb: KnowledgeBase, options: FitOptions) -> tuple[str, ...]:
     return tuple(said)
 
 
-def _fidelity_lines(figures: Score) -> tuple[str, str]:
-    graded, hard = (interval_text(figures.intervals.get(n)) for n in ("fidelity", "hard_fidelity"))
-    other, hard = f"{figure_text(figures.hard_fidelity)} read hard", f" ({hard} read hard)"
-    if figures.hard_fidelity is None:
-        other, hard = "R² against the model's numbers", ""
+def _fidelity_lines(figures: Score) -> Iterator[str]:
+    other = "R² against the model's numbers"
+    interval = interval_text(figures.intervals.get("fidelity"))
+    if figures.hard_fidelity is not None:
+        other = f"{figure_text(figures.hard_fidelity)} read hard"
+        interval += f" ({interval_text(figures.intervals.get('hard_fidelity'))} read hard)"
     which = f"on {figures.rows:,} {figures.measured_on}"
-    first = f"Fidelity {figure_text(figures.fidelity)} ({other}) {which}."
-    return first, f"  95% interval: {graded}{hard}."
+    yield f"Fidelity {figure_text(figures.fidelity)} ({other}) {which}."
+    yield f"  95% interval: {interval}."
 
 
 def _wrapped(sentence: str) -> list[str]:

@@ -150,7 +150,7 @@ def unread_variables(model: Callable[[Any], Floats], sample: Sample) -> list[int
         return model(assembled(sample, donors, np.ones(len(donors))).rows)
 
     before = scores(np.zeros((len(own), count + 1), bool))
-    tolerance = 1e-6 * min(1, np.ptp(before[np.isfinite(before)]))  # a regressor's may be tiny
+    tolerance = 1e-6 * min(1, float(np.ptp(before[np.isfinite(before)])))  # numbers may be tiny
 
     def moves(swapped: Flags) -> Flags:
         same = np.isclose(scores(swapped), before[: len(swapped)], rtol=0, atol=tolerance)

@@ -233,9 +233,8 @@ def _grouped_by_id(given: Labelled, columns: Iterable[Cells]) -> tuple[Labelled,
             continue
         if not FEW_VALUES // 2 <= len(cells.values) < 0.95 * sum(cells.values.values()):
             continue
-        if cells.is_named_as_id and (
-            cells.is_id if cells.is_numeric else len(cells.values) > MOST_VALUES
-        ):
+        is_no_input = cells.is_id if cells.is_numeric else len(cells.values) > MOST_VALUES
+        if cells.is_named_as_id and is_no_input:
             splitter = replace(given.splitter, groups=group_numbers(cells.column))
             named = {**given.named, "id": cells.column}
             return replace(given, splitter=splitter, named=named), ()

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from mofn.engine.data.cells import UndeclaredValueError, value_index
 from mofn.engine.data.columns import Cells, cell_text
@@ -34,16 +34,14 @@ from mofn.engine.data.rows import (
 from mofn.engine.inference.batch import infer_rows
 from mofn.engine.inference.options import Options
 from mofn.engine.measures.quality import Results
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.decisions import chosen
 from mofn.kb.errors import MofnError, MofnWarning, counted, listed, quoted
 from mofn.kb.statements import Decide, Rule
 from mofn.kb.variables import Output
 
-UNLABELLED, UNDECLARED, UNANSWERED = -1, -2, -3
-
-Codes = NDArray[np.intp]  # for each row, the index of a value
+UNLABELLED, UNDECLARED, UNANSWERED = -1, -2, -3  # in place of the index of a value
 
 
 @dataclass(frozen=True)
@@ -111,8 +109,8 @@ class Conclusion:
         return KnowledgeBase(kept)
 
     def answers(
-        self, rows: Rows, *, hard: bool = False, gaps: Gaps = "auto"
-    ) -> tuple[Floats, Codes]:
+        self, rows: Rows, gaps: Gaps = "auto", *, hard: bool = False
+    ) -> tuple[Floats, Indices]:
         """The probability of each value, of shape (rows, values), and the value that is chosen.
 
         A row that contradicts a `require` has no probabilities, and the answer `UNANSWERED`.
@@ -141,7 +139,7 @@ class Conclusion:
         nearest = np.convolve(values, [0.5, 0.5], "valid").searchsorted(numbers)
         return Labels(self, np.where(np.isnan(numbers), UNLABELLED, nearest), numbers)
 
-    def coded(self, labels: ArrayLike, what: str) -> Codes:
+    def coded(self, labels: ArrayLike, what: str) -> Indices:
         """Labels as indices of values, `UNLABELLED` for a gap and `UNDECLARED` for any other."""
         output, cells = self.output, pd.Series(cast("Any", labels))
         if not len(cells):
@@ -162,11 +160,11 @@ class Labels:
     """The right answers to one conclusion. One that the base never declared is always missed."""
 
     conclusion: Conclusion
-    codes: Codes
+    codes: Indices
     numbers: Floats | None = None
 
     @property
-    def known(self) -> NDArray[np.bool_]:
+    def known(self) -> Flags:
         return np.not_equal(self.codes, UNLABELLED)
 
     @property
@@ -183,7 +181,7 @@ class Labels:
             warnings.warn(message, MofnWarning, stacklevel=3)
         return self.beside(*graded, weights, hard=hard[1], **arrays)
 
-    def beside(self, chances: Floats, answers: Codes, weights: Floats, **arrays: Any) -> Results:
+    def beside(self, chances: Floats, answers: Indices, weights: Floats, **arrays: Any) -> Results:
         """`results` for any probabilities and answers."""
         output, positive = self.conclusion.output, self.conclusion.positive
         if positive in output.steps:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mofn.engine.data.names import Names
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import Units, is_two_valued, yes_no_layers
-from mofn.engine.numeric import Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, sigmoid
 from mofn.kb.errors import MofnError, quoted, suggestion
 from mofn.kb.formula import Literal
 from mofn.kb.spelling import is_number
@@ -63,7 +63,7 @@ class Counterpart:
             cut -= 0 if member.positive else weight
         return np.array(counts, np.int64), cut
 
-    def chance(self, z: Floats, holds: NDArray[np.bool_]) -> Floats:
+    def chance(self, z: Floats, holds: Flags) -> Floats:
         """The probability that the unit, with input z, does as the body does."""
         if self.stochastic:
             return sigmoid(np.where(holds, z, -z))

@@ -172,9 +172,7 @@ def _calibration_error(stated: Floats, happened: Flags, sampling: Sampling) -> E
     gaps = totals(bins, sampling.shares * errors)
     value, low, high = sampling.mean(np.where(gaps < 0, -1, 1)[bins] * errors)
     owns = (errors * (bins == number) for number in range(len(gaps)))
-    noise = sum(
-        sampling.spread(sampling.shares * (x - gap)) for x, gap in zip(owns, gaps, strict=True)
-    )
+    noise = sum(sampling.spread(sampling.shares * (x - sampling.shares @ x)) for x in owns)
     high = max(high, value + 2 / sampling.count())
     return Estimate(abs(value), max(low - math.sqrt(2 / math.pi) * noise, 0), min(high, 1))
 

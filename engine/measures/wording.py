@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mofn.engine.measures.intervals import RECALL
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.errors import counted
 from mofn.kb.figures import caveats
 from mofn.kb.score import TITLES, USELESS, Quality, Score, figure_text, interval_text, is_useless
 from mofn.kb.spelling import is_number, split_key
@@ -49,6 +50,11 @@ def _titles(score: Score) -> dict[str, str]:
     lowest = sorted(recall, key=recall.__getitem__)[:_MOST_RECALLS]
     shown = [label for label in recall if label in lowest] if is_ordered else lowest
     return titles | {RECALL + label: RECALL + label for label in shown}
+
+
+def size_of(kb: KnowledgeBase) -> str:
+    """Such as `1 rule, 12 literals`."""
+    return f"{counted(len(kb), 'rule')}, {counted(kb.literal_count, 'literal')}"
 
 
 def doubts_about(kb: KnowledgeBase, score: Score) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
@@ -152,16 +151,13 @@ def _format_option(own: Option, format: str) -> Any:
     return option(f"{usage} {own.value or ''}", help, multiple=own.repeats)
 
 
-def _formats(names: Iterable[str]) -> click.ParamType:
-    return click.Choice(list(names), case_sensitive=False)
-
-
+_TO, _FROM = (click.Choice(list(names), case_sensitive=False) for names in (WRITERS, READERS))
 _BY_PURPOSE = groupby(WRITERS, key=lambda name: FORMATS[name].purpose)
 
 
 @click.command(epilog="\b\n" + "\n".join(f"{use:24}{', '.join(own)}" for use, own in _BY_PURPOSE))
 @click.argument("rules")
-@option("--to", "The format; by default, as the output's name suggests.", _formats(WRITERS))
+@option("--to", "The format; by default, as the output's name suggests.", _TO)
 @flags.output_option("Write here instead of to standard output.")
 @option("--profiles/--no-profiles", "Whether to keep the profiles.", default=True)
 @flags.stacked(*starmap(_format_option, OPTIONS.items()))
@@ -175,7 +171,7 @@ def export_command(rules: str, to: str | None, output: str | None, **options: An
 @click.command()
 @click.argument("file")
 @flags.output_option("Write here instead of to standard output.")
-@option("--from", "The format; by default, by name or content.", _formats(READERS), name="format")
+@option("--from", "The format; by default, as its name or content says.", _FROM, name="format")
 @option("--evidence --db FILE", "For Markov logic: a .db file.", name="evidence_file")
 @option("--closed PREDICATE ...", "For Markov logic: false unless the evidence says otherwise.")
 def import_command(file: str, output: str | None, **options: Any) -> None:

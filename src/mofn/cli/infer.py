@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import click
@@ -53,11 +52,11 @@ def infer_command(
     table = {name: options.pop(name) for name in ("keep", "given", "gaps", "output")}
     rows, show_all = options.pop("rows"), options.pop("show_all")
     if rows is not None:
-        from mofn.cli.stream import write_rows  # loads pandas
+        from mofn.cli.stream import shows_progress, write_rows  # loads pandas
 
         options["atoms"], output = atoms or (kb.atoms if show_all else None), table.pop("output")
-        results = partial(mofn.infer_file, kb, rows, evidence=evidence)
-        write_rows(partial(results, **flags.table_flags(), **table, **options), output, as_json)
+        options |= table | flags.table_flags() | {"progress": shows_progress(output)}
+        write_rows(mofn.infer_file(kb, rows, evidence=evidence, **options), output, as_json)
         return
     if table.pop("gaps") != "auto" or any(table.values()):
         raise click.UsageError("--keep, --given, --gaps and --output go with --rows.")
@@ -78,15 +77,13 @@ def infer_command(
 @with_evidence
 @flags.json_option
 @flags.inference_options
-def probability_command(
-    kb: KnowledgeBase, formula: str, evidence: Facts, as_json: bool, **options: Any
-) -> None:
+def probability_command(kb: KnowledgeBase, formula: str, as_json: bool, **options: Any) -> None:
     """Give the probability of a formula.
 
     \b
       mofn probability flu.rules 'flu & ~fever' cough=yes
     """
-    result = mofn.probability(kb, formula, evidence, **options)
+    result = mofn.probability(kb, formula, **options)
     if as_json:
         print_json(asdict(result))
         return
@@ -101,9 +98,7 @@ def probability_command(
 @with_evidence
 @flags.hard_option
 @flags.answer_options
-def bounds_command(
-    kb: KnowledgeBase, target: str, evidence: Facts, hard: bool, time_limit: float, as_json: bool
-) -> None:
+def bounds_command(kb: KnowledgeBase, target: str, as_json: bool, **options: Any) -> None:
     """Give the lowest and highest confidence that the unknown inputs allow.
 
     TARGET is an atom or a formula, or an output for all its values.
@@ -113,19 +108,17 @@ def bounds_command(
     """
     name = names_of(kb).find(target)
     atoms = (target,) if name is None else kb.keys_for(name)
-    each = time_limit / len(atoms)
-    found = {atom: mofn.bounds(kb, atom, evidence, hard=hard, time_limit=each) for atom in atoms}
+    options["time_limit"] /= len(atoms)
+    found = {atom: mofn.bounds(kb, atom, **options) for atom in atoms}
     if as_json:
         print_json({atom: asdict(result) for atom, result in found.items()})
         return
-    print_table(
-        [
-            escape_controls(atom),
-            f"{confidence_text(result.low)} to {confidence_text(result.high)}",
-            "both ends can be reached" if result.tight else "the true range may be narrower",
-        ]
-        for atom, result in found.items()
-    )
+    lines = []
+    for atom, own in found.items():
+        ends = f"{confidence_text(own.low)} to {confidence_text(own.high)}"
+        remark = "both ends can be reached" if own.tight else "the true range may be narrower"
+        lines.append([escape_controls(atom), ends, remark])
+    print_table(lines)
 
 
 def print_confidences(
@@ -211,11 +204,8 @@ def _worth_showing(kb: KnowledgeBase, evidence: Facts, result: Inference) -> tup
         moved = sorted(clearly, key=change.__getitem__, reverse=True)[:_MOST_INFORMED]
     apart = {*kb.outputs, *(step for v in kb.output_variables if v.numbers for step in v.steps)}
     heads = [atom for atom in kb.atoms[len(change) :] if atom not in apart]
-    kept = [
-        *_top(moved, change),
-        *(heads if len(heads) <= _MOST_LINES else []),
-        *_top(list(kb.outputs), dict(result)),
-    ]
+    shown_heads = heads if len(heads) <= _MOST_LINES else []
+    kept = [*_top(moved, change), *shown_heads, *_top(list(kb.outputs), dict(result))]
     return kept, len(moved) + len(heads) + len(kb.outputs) - len(kept)
 
 

@@ -28,7 +28,7 @@ _READ_FILES = ("rules", "table", "rows", "data", "network", "file", "evidence_fi
 def option(
     usage: str,
     help: str,
-    type: click.ParamType | Sequence[str] | None = None,
+    type: object = None,
     *,
     name: str | None = None,
     parse: Callable[[Any], object] | None = None,
@@ -37,7 +37,7 @@ def option(
     """`click.option`, declared as in a manual: `--strict`, `--limit N` or `--keep COLUMN ...`.
 
     Args:
-        type: of the value, or its choices.
+        type: click's type of the value, or its choices.
         name: of the command's parameter, if it is not that of the flag.
         parse: turns what was given, if anything, into that parameter.
     """
@@ -51,7 +51,7 @@ def option(
         settings["multiple"], help = True, f"{help} May be repeated."
     if parse:
         settings["callback"] = lambda _context, _option, x: None if x is None else parse(x)
-    settings["type"] = click.Choice(type) if isinstance(type, Sequence) else type
+    settings["type"] = click.Choice(type) if isinstance(type, list | tuple) else type
     return click.option(*flags, *[name] if name else [], help=help, show_default=True, **settings)
 
 

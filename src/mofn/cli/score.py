@@ -15,9 +15,10 @@ from mofn.cli import options as flags
 from mofn.cli.account import score_json
 from mofn.cli.options import SHARE, option
 from mofn.cli.output import confidence_text, escape_controls, note, print_json, print_table, say
-from mofn.engine.measures.wording import aligned, comparison, doubts_about
+from mofn.engine.measures.wording import aligned, comparison, doubts_about, size_of
 from mofn.grammar.printer import statement_text
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.decisions import decided
 from mofn.kb.figures import caveats
 from mofn.kb.score import Score, figure_text
 from mofn.kb.statements import Rule
@@ -75,8 +76,6 @@ def score_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> None:
     mofn score votes.rules new-votes.csv --by region
     mofn score rbm.rules images.npy --network rbm.npz --measures
     """
-    from mofn.engine.extraction.summary import size_of
-
     score = mofn.score(**_opened(kb=kb, **options))
     if as_json:
         print_json(score_json(score))
@@ -116,7 +115,6 @@ def certify_command(as_json: bool, **options: Any) -> None:
     mofn certify risk.rules later.csv --agreement 0.95
     """
     from mofn.engine.learning.certificate import fewest_rows
-    from mofn.kb.decisions import decided
 
     found = mofn.certify(**_opened(**options))
     kb, classes = found.differences, found.classes.reset_index(names="class")

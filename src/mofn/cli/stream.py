@@ -9,7 +9,6 @@ import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, cast
@@ -62,8 +61,9 @@ def decide_command(kb: KnowledgeBase, as_json: bool, output: str | None, **optio
     keep = options.pop("keep")
     decider, stdin = Decider(kb, **options), cast("BufferedReader", sys.stdin.buffer)
     if path != "-" or not stdin.peek().removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-        frames = partial(decide_file, decider, path, keep, **flags.table_flags())
-        write_rows(lambda **how: map(_with_whole_points, frames(**how)), output, as_json)
+        how = {**flags.table_flags(), "progress": shows_progress(output)}
+        frames = decide_file(decider, path, keep, **how)
+        write_rows(map(_with_whole_points, frames), output, as_json)
     elif output in (None, "-"):
         for line in filter(bytes.strip, stdin):
             click.echo(json.dumps(_answer_to(line, decider, keep)))
@@ -102,19 +102,21 @@ def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, 
     return answer | ({"warnings": [str(warning.message) for warning in caught]} if caught else {})
 
 
-def write_rows(
-    frames: Callable[..., Iterator[pd.DataFrame]], output: str | None, as_json: bool
-) -> None:
-    """Write results as CSV or JSON, to a file or to standard output. `frames` takes `progress`."""
+def shows_progress(output: str | None) -> bool:
+    """Rows that appear on the terminal are their own progress."""
+    return output not in (None, "-") or not sys.stdout.isatty()
+
+
+def write_rows(frames: Iterable[pd.DataFrame], output: str | None, as_json: bool) -> None:
+    """Write results as CSV or JSON, to a file or to standard output."""
     output = None if output == "-" else output
     suffix = Path(output or "").suffix.lower()
     if suffix in (".xlsx", ".xls", ".parquet", ".arff", ".gz"):
         raise MofnError(f"Results are written as .csv, .tsv or .json, not as {suffix}.")
-    watched = output is not None or not sys.stdout.isatty()  # or the rows are the progress
     attrs: dict[Any, Any] = {}
 
     def results() -> Iterator[pd.DataFrame]:
-        for frame in frames(progress=watched):
+        for frame in frames:
             attrs.update(frame.attrs)
             yield frame
 

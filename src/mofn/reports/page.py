@@ -7,7 +7,7 @@ import json
 import re
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MofnError, check_whole
@@ -70,7 +70,7 @@ def report(
     if rows is None and any(column is not None for column in columns.values()):
         raise MofnError("target, by and groups name columns of some rows; give the rows too.")
     description = Description(kb)
-    model = description.record() | {"image": None, "table": None}
+    model: dict[str, Any] = {**description.record(), "image": None, "table": None}
     if grid := pixel_grid(kb.input_variables, image):
         model["image"] = grid._asdict() | {"shades": shades(kb.input_variables)}
     if rows is not None:

@@ -167,3 +167,9 @@ def test_a_sparse_matrix_is_scored_as_its_array():
     dense, thin = (mofn.score(kb, own, **options) for own in (rows, sparse.coo_matrix(rows)))
     assert (thin.log_loss, thin.drift) == (dense.log_loss, dense.drift)
     assert mofn.infer_table(kb, sparse.csr_matrix(rows)).equals(mofn.infer_table(kb, rows))
+
+
+def test_differences_that_fall_anywhere_get_no_rule(table):
+    flipped = np.random.default_rng(1).random(600) < 0.3
+    labels = np.where((mofn.predict(KB, table) == "yes") ^ flipped, "yes", "no")
+    assert mofn.certify(KB, table.assign(y=labels)).differences is None
