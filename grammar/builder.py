@@ -15,8 +15,9 @@ from mofn.grammar.errors import ParseError
 from mofn.kb.errors import MofnError, finite, quoted
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, connect, negation, threshold
 from mofn.kb.profile import Profile
+from mofn.kb.protocol import Note
 from mofn.kb.spelling import Above, comparison_key, cut_parts, is_number, spell_key, spell_number
-from mofn.kb.statements import Comment, Decide, Note, Prefer, Require, Rule, Statement
+from mofn.kb.statements import Comment, Decide, Prefer, Require, Rule, Statement
 from mofn.kb.variables import GAP, OF_NUMBERS, Category, Input, Number, Output, Pairs, YesNo
 
 FORMATS = (1, 2, 3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, wraps
@@ -9,6 +10,7 @@ from itertools import chain
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import networkx as nx
 import numpy as np
 
 from mofn.kb import display, graph
@@ -25,7 +27,7 @@ from mofn.kb.errors import MofnError, counted, quoted, suggestion
 from mofn.kb.figures import figures_of, flagged_if_stale, restamped
 from mofn.kb.formula import Formula, Literal, atoms, connect, literals, negation
 from mofn.kb.priors import Array
-from mofn.kb.profile import Profile, weights_of
+from mofn.kb.profile import Profile
 from mofn.kb.score import Score
 from mofn.kb.spelling import spell_formula, spell_name, spell_value, split_key
 from mofn.kb.statements import AboutAFormula, Constraint, Decide, Rule, Statement, as_formula
@@ -108,7 +110,8 @@ class KnowledgeBase:
     @cached_property
     def profile_weights(self) -> Array:
         """The probability of each profile; a single 1 for a base that has none."""
-        return weights_of(self.profiles)
+        weights = np.array([profile.weight for profile in self.profiles] or [1.0])
+        return np.asarray(weights / math.fsum(weights))
 
     def profile_priors(self, variable: Input) -> Array:
         """The prior of each of an input's states (row) within each profile (column)."""
@@ -250,7 +253,7 @@ class KnowledgeBase:
         cells = [
             (
                 rule.key,
-                "<->" if rule.biconditional else "<-",
+                rule.arrow,
                 " ".join(rule.parts(self).body) if rule.steps else self.spell(rule.formula),
                 rule.confidence,
                 rule.m,
@@ -380,15 +383,15 @@ class KnowledgeBase:
                     known.add(atom)
 
     def _order(self) -> list[tuple[str, ...]]:
-        layers = graph.derived_layers(self._dependencies)
-        if layers is None:
+        try:
+            return graph.derived_layers(self._dependencies)
+        except nx.NetworkXUnfeasible:
             cycle = graph.a_cycle(self._dependencies)
-            heads = self._whole_variables(cycle) & {*cycle, *self._ordered_rules}
-            culprit = next((rule for rule in self.rules if rule.key in heads), None)
-            culprit = culprit or next(rule for rule in self.rules if cycle[0] in rule.atoms)
-            path = " needs ".join(map(self.spell, cycle))
-            raise StatementError(f"The rules form a cycle: {path}.", culprit)
-        return layers
+        heads = self._whole_variables(cycle) & {*cycle, *self._ordered_rules}
+        culprit = next((rule for rule in self.rules if rule.key in heads), None)
+        culprit = culprit or next(rule for rule in self.rules if cycle[0] in rule.atoms)
+        path = " needs ".join(map(self.spell, cycle))
+        raise StatementError(f"The rules form a cycle: {path}.", culprit)
 
     def _with_sources(self, keys: Iterable[str]) -> set[str]:
         """These atoms and all that they depend on, with the name and atoms of each variable met."""

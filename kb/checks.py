@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from mofn.kb.errors import (
     ImpossibleEvidenceError,
     MofnError,
@@ -11,8 +13,8 @@ from mofn.kb.errors import (
     quoted,
     suggestion,
 )
-from mofn.kb.priors import Array
-from mofn.kb.profile import Profile, distributions_of
+from mofn.kb.priors import Array, complete, state_distribution
+from mofn.kb.profile import Profile
 from mofn.kb.spelling import cut_parts, is_number, split_key
 from mofn.kb.statements import Decide, Rule, Statement
 from mofn.kb.variables import GAP, SUM_TOLERANCE, Category, Input, Number, Output, Variable, YesNo
@@ -161,7 +163,17 @@ def index_profiles(
             if not isinstance(variable, Input) or key in variable.comparisons:
                 raise StatementError(_not_an_input(key, by_name), profile, key)
             listed_inputs[variable.name] = variable
-    return {name: _distributions(v, profiles) for name, v in listed_inputs.items()}
+    priors = [profile.priors for profile in profiles]
+    distributions = {}
+    for name, variable in listed_inputs.items():
+        given = np.array([[own.get(atom) for own in priors] for atom in variable.atoms], np.float64)
+        try:
+            distributions[name] = state_distribution(variable, complete(variable, given))
+        except ImpossibleEvidenceError:
+            for place, profile in enumerate(profiles):
+                _check_priors(variable, profile, given[:, [place]])
+            raise
+    return distributions
 
 
 def _not_an_input(key: str, by_name: Mapping[str, Variable]) -> str:
@@ -174,19 +186,15 @@ def _not_an_input(key: str, by_name: Mapping[str, Variable]) -> str:
     return f"A profile lists only inputs, and {quoted(key)} is none.{suggestion(key, inputs)}"
 
 
-def _distributions(variable: Input, profiles: Sequence[Profile]) -> Array:
+def _check_priors(variable: Input, profile: Profile, given: Array) -> None:
     try:
-        return distributions_of(variable, profiles)
+        complete(variable, given)
     except ImpossibleEvidenceError:
-        if len(profiles) > 1:
-            for profile in profiles:  # to find the one at fault
-                _distributions(variable, [profile])
-        priors = profiles[0].priors
-        said = ", ".join(f"{key}: {priors[key]:g}" for key in variable.atoms if key in priors)
+        said = ", ".join(f"{k}: {p:g}" for k, p in profile.priors.items() if k in variable.atoms)
         raise StatementError(
             f"A profile's priors for {quoted(variable.name)} cannot all hold ({said}): its states "
             "must add up to 1, and a higher cut cannot be likelier than a lower one.",
-            profiles[0],
+            profile,
         ) from None
 
 
@@ -213,7 +221,7 @@ def not_an_atom_of(variable: Variable, key: str) -> str:
     if isinstance(variable, YesNo):
         return f"{name} is a yes/no input, so it has no values or cuts: write it alone, or after ~."
     if not variable.atoms:
-        return f"{name} is a number that no rule compares, so it has no atoms."
+        return f"{name} is a number, but no rule compares it with >=, >, <= or <."
     if key == variable.name:
         return f"{name} is not true or false by itself; use one of {listed(variable.atoms)}."
     sign, bound = variable.split(key)

@@ -35,13 +35,10 @@ def dependency_graph(rules: Sequence[Rule], outputs: Sequence[Output]) -> Graph:
     return graph
 
 
-def derived_layers(dependencies: Graph) -> list[tuple[str, ...]] | None:
-    """The derived atoms by depth, in the order written; None if there is a cycle."""
+def derived_layers(dependencies: Graph) -> list[tuple[str, ...]]:
+    """The derived atoms by depth, in the order written. A cycle raises `NetworkXUnfeasible`."""
     position = {atom: index for index, atom in enumerate(dependencies)}
-    try:
-        generations = list(nx.topological_generations(dependencies))
-    except nx.NetworkXUnfeasible:
-        return None
+    generations = nx.topological_generations(dependencies)
     return [tuple(sorted(layer, key=position.__getitem__)) for layer in generations]
 
 

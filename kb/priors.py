@@ -53,7 +53,7 @@ def ladder_literals(variable: YesNo | Number, atoms: Sequence[int]) -> list[int]
 
 def rungs(variable: YesNo | Number) -> NDArray[np.intp]:
     """The indices of the atoms from the lowest cut to the highest, after that of `?`."""
-    rising = np.argsort(variable.cuts) if isinstance(variable, Number) else np.zeros(1, np.intp)
+    rising = variable.rising
     return np.append(len(rising), rising) if variable.has_missing else rising
 
 

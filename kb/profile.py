@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
-
-import numpy as np
+from typing import ClassVar
 
 from mofn.kb.errors import MofnError, finite, quoted
-from mofn.kb.priors import Array, complete, state_distribution
-from mofn.kb.protocol import Parts, Record, Statement, Vocabulary
+from mofn.kb.protocol import Parts, Statement, Vocabulary
 from mofn.kb.spelling import braced, spell_key, spell_name, spell_number
-from mofn.kb.variables import Input, checked_prior
+from mofn.kb.variables import checked_prior
 
 _LONGEST_PIECE = 92  # an input that fits on an indented line is kept on one
 
@@ -37,10 +33,11 @@ class Profile(Statement, kind="profile"):
     """
 
     keyword, template = "profile", "profile {number} {body}"
+    json_fields: ClassVar = {"weight": object, "priors": dict}
+    format = 2
 
     weight: float
-    _said: frozenset[tuple[str, float]]
-    _priors: dict[str, float] = field(compare=False)
+    _priors: dict[str, float] = field(hash=False)
     comment: str | None = field(compare=False)
 
     def __init__(
@@ -53,18 +50,12 @@ class Profile(Statement, kind="profile"):
             raise MofnError(f"A profile needs a dict of atoms to priors, not {quoted(priors)}.")
         checked = ((str(key), checked_prior(prior, key)) for key, prior in priors.items())
         stated = {key: prior for key, prior in checked if prior is not None}
-        vars(self).update(
-            weight=weight, _said=frozenset(stated.items()), _priors=stated, comment=comment
-        )
+        vars(self).update(weight=weight, _priors=stated, comment=comment)
 
     @property
     def priors(self) -> dict[str, float]:
         """The priors that it lists, by the atom's key."""
         return dict(self._priors)
-
-    @property
-    def format(self) -> int:
-        return 2
 
     @property
     def atoms(self) -> tuple[str, ...]:
@@ -78,25 +69,6 @@ class Profile(Statement, kind="profile"):
             entries.append(entry.replace("\n", " ") if len(entry) < _LONGEST_PIECE else entry)
         return Parts(body="\n".join(braced(entries)).split("\n"), number=spell_number(self.weight))
 
-    def _fields(self) -> dict[str, Any]:
-        return {"weight": self.weight, "priors": self.priors}
-
-    @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        return cls(record.take("weight"), record.take("priors", dict), comment=comment)
-
     def __repr__(self) -> str:
         pairs = (f"{spell_key(key)}: {spell_number(p)}" for key, p in self._priors.items())
         return f"<Profile {spell_number(self.weight)} {{{', '.join(pairs)}}}>"
-
-
-def weights_of(profiles: Sequence[Profile]) -> Array:
-    """The probability of each profile. A base without profiles is a base with one."""
-    weights = np.array([profile.weight for profile in profiles] or [1.0])
-    return np.asarray(weights / math.fsum(weights))
-
-
-def distributions_of(variable: Input, profiles: Sequence[Profile]) -> Array:
-    """The prior of each of an input's states (row) within each profile (column)."""
-    given = [[profile._priors.get(atom) for profile in profiles] for atom in variable.atoms]
-    return state_distribution(variable, complete(variable, np.array(given, np.float64)))

@@ -5,8 +5,10 @@ A new statement is a subclass of `Statement`, a line of rules.lark and the build
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from inspect import signature
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, get_args
 
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.formula import Literal
@@ -16,7 +18,8 @@ Note = bool | int | float | str
 KINDS: dict[str, type[Statement]] = {}  # by their type in JSON
 
 _NOUNS: dict[type, str] = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
-_REQUIRED = object()
+_ATTRIBUTES = {"head": "key", "atom": "key", "body": "formula"}  # that hold these arguments
+_parameters: Callable[[type], Iterable[str]] = cache(lambda kind: signature(kind).parameters)
 
 
 class Vocabulary(Protocol):
@@ -35,18 +38,11 @@ class Parts(NamedTuple):
     number: str = ""
 
 
-class Record(dict[str, Any]):
-    """The fields of a statement in JSON, which are taken out as they are read."""
-
-    def take(self, key: str, kind: type = object, default: object = _REQUIRED) -> Any:
-        if default is not _REQUIRED and self.setdefault(key, default) is default:
-            return self.pop(key)
-        return checked_field(self.pop(key, None), kind, key)
-
-
-def checked_field(value: object, kind: type, what: str) -> Any:
+def checked_field(value: object, kind: Any, what: str) -> Any:
+    """A value from JSON, if it is of this type, such as `str` or `dict | None`."""
     if not isinstance(value, kind):
-        raise MofnError(f"{what} must be {_NOUNS[kind]}, not {quoted(value)}.")
+        noun = _NOUNS.get(kind) or _NOUNS[get_args(kind)[0]]
+        raise MofnError(f"{what} must be {noun}, not {quoted(value)}.")
     return value
 
 
@@ -56,11 +52,13 @@ class Statement:
     Attributes:
         keyword: what kind of statement it is, in rule files and in CSV.
         template: its line in a rule file, from its `Parts`.
+        json_fields: the types of its fields in JSON, in their order there.
         is_remark: whether it is only for the reader, so that an export may leave it out.
     """
 
     keyword: ClassVar[str]
     template: ClassVar[str]
+    json_fields: ClassVar[dict[str, Any]]
     is_remark: ClassVar[bool] = False
     comment: str | None
     _kind: ClassVar[str]
@@ -104,28 +102,31 @@ class Statement:
     def to_record(self) -> dict[str, Any]:
         """The statement as JSON has it."""
         comment = {} if self.comment is None or self.is_remark else {"comment": self.comment}
-        return {"type": self._kind, **self._fields(), **comment}
+        return {"type": self._kind, **self._values(self.json_fields), **comment}
 
     @staticmethod
-    def from_record(fields: Mapping[str, Any]) -> Statement:
-        """The statement that `to_record` gave these fields for."""
-        record = Record(checked_field(fields, dict, "A statement"))
-        if (kind := record.take("type", str)) not in KINDS:
-            raise MofnError(f"{quoted(kind)} is not a type; the types are {listed(KINDS)}.")
-        statement = KINDS[kind]._read(record, record.take("comment", str, None))
-        if record:
-            raise MofnError(f"A {kind} has no {listed(sorted(record))}.")
-        return statement
-
-    def _arguments(self) -> dict[str, Any]:
-        return {**self._fields(), "comment": self.comment}
-
-    def _fields(self) -> dict[str, Any]:
-        raise NotImplementedError
+    def from_record(record: Mapping[str, Any]) -> Statement:
+        """The statement that `to_record` gave this for. A field that is left out is null."""
+        name = checked_field(checked_field(record, dict, "A statement").get("type"), str, "type")
+        if name not in KINDS:
+            raise MofnError(f"{quoted(name)} is not a type; the types are {listed(KINDS)}.")
+        kind = KINDS[name]
+        types = kind.json_fields | {"comment": str | None}
+        if unknown := record.keys() - {"type", *types}:
+            raise MofnError(f"A {name} has no {listed(sorted(unknown))}.")
+        fields = {key: checked_field(record.get(key), types[key], key) for key in types}
+        return kind(**kind._arguments_from(fields))
 
     @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        raise NotImplementedError
+    def _arguments_from(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The constructor's arguments, from the fields in JSON."""
+        return fields
+
+    def _arguments(self) -> dict[str, Any]:
+        return self._values(_parameters(type(self)))
+
+    def _values(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self, _ATTRIBUTES.get(name, name)) for name in names}
 
 
 def filled(template: str, cells: Mapping[str, str]) -> str:

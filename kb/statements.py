@@ -6,14 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from mofn.kb import formula as formulas
 from mofn.kb.display import code_html
 from mofn.kb.errors import MAX_CONFIDENCE, LimitError, MofnError, finite, quoted
 from mofn.kb.formula import Formula, Literal, Threshold
-from mofn.kb.protocol import Note as Note
-from mofn.kb.protocol import Parts, Record, Vocabulary, lead_and_body
+from mofn.kb.protocol import Note, Parts, Vocabulary, lead_and_body
 from mofn.kb.protocol import Statement as Statement
 from mofn.kb.spelling import Speller, braced, formula_pieces, spell_key, spell_number, spell_value
 from mofn.kb.variables import Output
@@ -77,11 +76,12 @@ class AboutAFormula(_OnALine):
     def parts(self, base: Vocabulary) -> Parts:
         return Parts(body=formula_pieces(self.formula, base.spell))
 
-    def _fields(self) -> dict[str, Any]:
-        return {"body": formulas.to_json(self.formula)}
+    def to_record(self) -> dict[str, Any]:
+        return super().to_record() | {"body": formulas.to_json(self.formula)}
 
-    def _arguments(self) -> dict[str, Any]:
-        return {**super()._arguments(), "body": self.formula}
+    @classmethod
+    def _arguments_from(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"body": formulas.from_json(fields["body"])}
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: item for key, item in vars(self).items() if key not in ("atoms", "normal")}
@@ -110,6 +110,8 @@ class Rule(AboutAFormula, kind="rule"):
     """
 
     keyword, template = "rule", "{number}{colon} {name} {arrow} {body} {notes}"
+    json_fields: ClassVar = {"head": str, "arrow": object, "confidence": object}
+    json_fields |= {"steps": dict | None, "body": object, "notes": dict | None}
 
     key: str
     formula: Formula
@@ -202,46 +204,33 @@ class Rule(AboutAFormula, kind="rule"):
         return self.replace(notes={**self.notes, **notes})
 
     def renamed(self, new_key: Callable[[str], str]) -> Self:
-        return self.replace(head=new_key(self.key), body=formulas.renamed(self.formula, new_key))
+        return super().renamed(new_key).replace(head=new_key(self.key))
 
     def lead(self, spell_atom: Speller = spell_key) -> str:
         """The text before the body."""
         confidence = "" if self.confidence is None else f"{self.confidence!r}: "
-        return f"{confidence}{spell_atom(self.key)} {self._arrow}"
+        return f"{confidence}{spell_atom(self.key)} {self.arrow}"
 
     def parts(self, base: Vocabulary) -> Parts:
         body = formula_pieces(self.formula, base.spell, in_rule=True)
         if self._steps:
             *steps, last = braced(f"{spell_value(value)}: {m}" for value, m in self._steps)
             body = [*steps, last + body[0].removeprefix(str(self.m)), *body[1:]]
-        return Parts(base.spell(self.key), self._arrow, body, str(self.confidence or ""))
+        return Parts(base.spell(self.key), self.arrow, body, str(self.confidence or ""))
 
     @property
-    def _arrow(self) -> str:
+    def arrow(self) -> str:
         return "<->" if self.biconditional else "<-"
 
-    def _arguments(self) -> dict[str, Any]:
-        names = ("confidence", "biconditional", "steps", "notes", "comment")
-        return {"head": self.key, "body": self.formula} | {n: getattr(self, n) for n in names}
-
-    def _fields(self) -> dict[str, Any]:
-        lead = {"head": self.key, "arrow": self._arrow, "confidence": self.confidence}
-        steps = {"steps": self.steps} if self._steps else {}
-        return {**lead, **steps, **super()._fields(), "notes": self.notes}
+    def to_record(self) -> dict[str, Any]:
+        return {key: item for key, item in super().to_record().items() if key != "steps" or item}
 
     @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        if (arrow := record.take("arrow")) not in ("<->", "<-"):
+    def _arguments_from(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if (arrow := fields.pop("arrow")) not in ("<->", "<-"):
             raise MofnError(f"arrow must be '<->' or '<-', not {quoted(arrow)}.")
-        return cls(
-            record.take("head", str),
-            formulas.from_json(record.take("body")),
-            record.take("confidence"),
-            biconditional=arrow == "<->",
-            steps={v: formulas.json_integer(m) for v, m in record.take("steps", dict, {}).items()},
-            notes=record.take("notes", dict, {}),
-            comment=comment,
-        )
+        steps = {value: formulas.json_integer(m) for value, m in (fields["steps"] or {}).items()}
+        return super()._arguments_from(fields) | {"biconditional": arrow == "<->", "steps": steps}
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -262,6 +251,7 @@ class Prefer(AboutAFormula, kind="prefer"):
     """
 
     keyword, template = "prefer", "prefer {number}: {body}"
+    json_fields: ClassVar = {"weight": object, "body": object}
 
     weight: float
     formula: Formula
@@ -275,13 +265,6 @@ class Prefer(AboutAFormula, kind="prefer"):
 
     def parts(self, base: Vocabulary) -> Parts:
         return super().parts(base)._replace(number=repr(self.weight))
-
-    def _fields(self) -> dict[str, Any]:
-        return {"weight": self.weight, **super()._fields()}
-
-    @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        return cls(record.take("weight"), formulas.from_json(record.take("body")), comment=comment)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -301,16 +284,13 @@ class Require(AboutAFormula, kind="require"):
     """
 
     keyword, template = "require", "require {body}"
+    json_fields: ClassVar = {"body": object}
 
     formula: Formula
     comment: str | None = field(compare=False)
 
     def __init__(self, body: Formula | Boolean | bool, *, comment: str | None = None) -> None:
         vars(self).update(formula=as_formula(body), comment=comment)
-
-    @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        return cls(formulas.from_json(record.take("body")), comment=comment)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -331,6 +311,8 @@ class Decide(_OnALine, kind="decide"):
     """
 
     keyword, template = "decide", "decide {name} at {number}"
+    json_fields: ClassVar = {"atom": str, "threshold": object}
+    format = 3
 
     key: str
     threshold: float
@@ -342,13 +324,14 @@ class Decide(_OnALine, kind="decide"):
             raise MofnError(f"A decision's threshold must lie between 0 and 1, not {threshold:g}.")
         vars(self).update(key=_head_key(atom), threshold=threshold, comment=comment)
 
+    @property
+    def least(self) -> float:
+        """The least probability at which the atom is chosen: the threshold, less rounding."""
+        return self.threshold * (1 - _ROUNDING)
+
     def holds(self, probability: Any) -> Any:
         """Whether the atom is chosen at this probability, or at each of an array of them."""
-        return probability >= self.threshold * (1 - _ROUNDING)
-
-    @property
-    def format(self) -> int:
-        return 3
+        return probability >= self.least
 
     @property
     def subject(self) -> str:
@@ -363,13 +346,6 @@ class Decide(_OnALine, kind="decide"):
 
     def parts(self, base: Vocabulary) -> Parts:
         return Parts(base.spell(self.key), number=spell_number(self.threshold))
-
-    def _fields(self) -> dict[str, Any]:
-        return {"atom": self.key, "threshold": self.threshold}
-
-    @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        return cls(record.take("atom", str), record.take("threshold"), comment=comment)
 
 
 @dataclass(frozen=True)
@@ -387,6 +363,7 @@ class Comment(Statement, kind="comment"):
     """
 
     keyword, template, is_remark = "comment", "", True
+    json_fields: ClassVar = {"text": str | None}
 
     text: str | None = None
 
@@ -394,14 +371,9 @@ class Comment(Statement, kind="comment"):
     def comment(self) -> str | None:  # type: ignore[override]
         return self.text
 
-    def _fields(self) -> dict[str, Any]:
-        return {"text": self.text}
-
-    _arguments = _fields
-
     @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        return cls(record.take("text", str, None))
+    def _arguments_from(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return {"text": fields["text"]}
 
 
 Constraint = Prefer | Require

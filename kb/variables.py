@@ -23,21 +23,17 @@ from numpy.typing import NDArray
 
 from mofn.kb import spelling
 from mofn.kb.attributes import NONE, Attributes, Given
-from mofn.kb.errors import MAX_VALUES, LimitError, MofnError, quoted
-from mofn.kb.errors import finite as finite
-from mofn.kb.protocol import Parts, Record, Statement, Vocabulary, checked_field
-from mofn.kb.spelling import Above, cut_parts, spell_cut, spell_name, spell_number
+from mofn.kb.errors import MAX_VALUES, LimitError, MofnError, finite, quoted
+from mofn.kb.protocol import Parts, Statement, Vocabulary, checked_field
+from mofn.kb.spelling import Above, cut_parts, spell_cut, spell_name, spell_number, spell_value
 
 OTHER = "*"
 GAP = "?"
 SUM_TOLERANCE = 0.02 + 1e-9
 OF_NUMBERS = frozenset(["unit", "min", "max"])  # attributes that make a bare name a number
 
-# The fields that a variable may have in JSON, in their order there.
-_OWN_FIELDS: dict[str, type] = {"name": str, "values": list, "cuts": list, "priors": list}
-_OWN_FIELDS |= dict.fromkeys(["prior", "missing"], object)
-_OWN_FIELDS |= {"ordered": bool, "attributes": dict}
-
+_PRIORS = {"priors": list | None, "missing": object}
+_ORDERED, _ATTRIBUTES = {"ordered": bool | None}, {"attributes": dict | None}
 _Key = TypeVar("_Key")
 
 
@@ -52,6 +48,7 @@ class Pairs(list[Any]):
 class _Declared(Statement):
     keyword, template = "input", "input {name}{colon} {number} {body}"
     _allowed: ClassVar[tuple[str, ...]]  # the attributes that this kind may have
+    _list_word: ClassVar[str] = "in"
 
     name: str
     attributes: Attributes = field(default=NONE, init=False, repr=False)
@@ -90,7 +87,7 @@ class _Declared(Statement):
     @property
     def stated(self) -> dict[str, float]:
         """The priors that the declaration gives, by the atom's key."""
-        pairs = zip(self.atoms, (*self._priors, self.missing_prior), strict=False)
+        pairs = zip(self.atoms, (*getattr(self, "priors", ()), self.missing_prior), strict=False)
         return {atom: prior for atom, prior in pairs if prior is not None}
 
     def parts(self, base: Vocabulary) -> Parts:
@@ -106,37 +103,26 @@ class _Declared(Statement):
 
     def listing(self, priors: Mapping[str, float | None]) -> list[str]:
         """What follows the name where these of its atoms are listed, as pieces of a line."""
-        word, texts = self._listed
-        pairs = zip(self.atoms, [*texts, GAP], strict=False)
-        first, *rest = spelling.braced(
-            _with_prior(text, priors[a]) for a, text in pairs if a in priors
-        )
-        return [f"{word} {first}", *rest]
+        entries = []
+        for atom in (atom for atom in self.atoms if atom in priors):
+            sign, value = self.split(atom)
+            text = GAP if atom == self.missing_atom else ">" * (sign == ">") + spell_value(value)
+            entries.append(_with_prior(text, priors[atom]))
+        first, *rest = spelling.braced(entries)
+        return [f"{self._list_word} {first}", *rest]
 
-    @property
-    def _listed(self) -> tuple[str, Iterable[str]]:
-        raise NotImplementedError
-
-    @property
-    def _priors(self) -> Sequence[float | None]:
-        return getattr(self, "priors", ())
-
-    def _fields(self) -> dict[str, Any]:
-        own = {key: getattr(self, key) for key in _OWN_FIELDS if hasattr(self, key)}
-        own = {key: _as_json(item) for key, item in own.items()}
-        return {key: item for key, item in own.items() if item is not False and item != {}}
-
-    def _arguments(self) -> dict[str, Any]:
-        return _paired(super()._arguments())
+    def to_record(self) -> dict[str, Any]:
+        record = {key: _as_json(item) for key, item in super().to_record().items()}
+        return {key: item for key, item in record.items() if item is not False and item != {}}
 
     @classmethod
-    def _read(cls, record: Record, comment: str | None) -> Self:
-        known = [key for key in _OWN_FIELDS if key in cls.__dataclass_fields__]
-        needed = {"name", "values", "cuts"}
-        own = {k: record.take(k, _OWN_FIELDS[k]) for k in known if k in needed or k in record}
-        for value in own.get("values", ()):
+    def _arguments_from(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        for value in fields.get("values", ()):
             checked_field(value, str, "A value")
-        return cls(**_paired(own | {"comment": comment}))
+        return _paired(fields)
+
+    def _arguments(self) -> dict[str, Any]:
+        return _paired(self._values([*self.json_fields, "comment"]))
 
     def _declare(
         self, name: str, missing: bool | float, attributes: Given, comment: str | None
@@ -151,31 +137,47 @@ class _Declared(Statement):
     def _with_missing_atom(self, atoms: Iterable[str]) -> tuple[str, ...]:
         return (*atoms, *filter(None, [self.missing_atom]))
 
-    def _ladder_truth(self, ranks: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """The truth table of atoms that each hold from one state upward."""
+
+class _Ladder(_Declared):
+    """A yes/no input or a number: each atom but `?` holds from one state upward."""
+
+    priors: tuple[float | None, ...]
+
+    @property
+    def rising(self) -> NDArray[np.intp]:
+        """The indices of the atoms but `?`, from the lowest cut to the highest."""
+        return np.argsort(getattr(self, "cuts", [0]))
+
+    @property
+    def truth(self) -> NDArray[np.bool_]:
+        """Whether each atom (row) holds in each state (column)."""
+        ranks = np.argsort(self.rising)
         truth = ranks[:, None] < np.arange(len(ranks) + 1)
         if self.has_missing:
             truth = np.pad(truth, (0, 1))
             truth[-1, -1] = True
         return truth
 
-    def _ladder_distribution(self, falling: Iterable[float | None]) -> NDArray[np.float64]:
-        """The states' priors from such atoms'. Missing counts as the rung below the lowest."""
+    @property
+    def distribution(self) -> NDArray[np.float64]:
+        """The prior probability of each state."""
+        # Missing counts as the rung below the lowest, and rungs without a prior are interpolated.
         recorded = [None if self.missing_prior is None else 1 - self.missing_prior]
+        falling = (self.priors[index] for index in self.rising)
         reached = np.array([1.0, *recorded * self.has_missing, *falling, 0.0], np.float64)
         given = np.flatnonzero(~np.isnan(reached))
         reached = np.interp(np.arange(len(reached)), given, reached[given])
         steps = np.maximum(reached[:-1] - reached[1:], 0)
         return np.roll(steps, -1) / steps.sum() if self.has_missing else steps
 
-    def _check_room_for_missing(self, priors: Iterable[float | None]) -> None:
-        total = max(filter(None, priors), default=0) + (self.missing_prior or 0)
+    def _check_room_for_missing(self) -> None:
+        total = max(filter(None, self.priors), default=0) + (self.missing_prior or 0)
         if total > 1 + SUM_TOLERANCE:
             raise MofnError(f"The priors of {quoted(self.name)} add up to {total:.4g}, over 1.")
 
 
 @dataclass(frozen=True, init=False)
-class YesNo(_Declared, kind="yes/no"):
+class YesNo(_Ladder, kind="yes/no"):
     """A yes/no input. Its states are no, yes.
 
     Args:
@@ -190,6 +192,7 @@ class YesNo(_Declared, kind="yes/no"):
     """
 
     _allowed = ("label", "missing", "blank", "fixed")
+    json_fields: ClassVar = {"name": str, "prior": object, "missing": object, **_ATTRIBUTES}
 
     prior: float | None = None
     missing: bool | float = field(default=False, compare=False)
@@ -206,7 +209,7 @@ class YesNo(_Declared, kind="yes/no"):
     ) -> None:
         self._declare(name, missing, attributes, comment)
         vars(self).update(prior=checked_prior(prior, name))
-        self._check_room_for_missing([self.prior])
+        self._check_room_for_missing()
         if self.has_missing and self.attributes.blank:
             raise MofnError(f"A blank in {quoted(name)} cannot be both a no and the state ?.")
 
@@ -215,15 +218,10 @@ class YesNo(_Declared, kind="yes/no"):
         return self._with_missing_atom([self.name]) if self.has_missing else (self.name,)
 
     @property
-    def truth(self) -> NDArray[np.bool_]:
-        """Whether each atom (row) holds in each state (column)."""
-        return self._ladder_truth(np.zeros(1, np.intp))
-
-    @property
     def distribution(self) -> NDArray[np.float64]:
         """The prior probability of each state."""
         if self.has_missing:
-            return self._ladder_distribution([self.prior])
+            return super().distribution
         prior = 0.5 if self.prior is None else self.prior
         return np.array([1 - prior, prior])
 
@@ -237,9 +235,9 @@ class YesNo(_Declared, kind="yes/no"):
         ending = f" or {_with_prior(GAP, priors[gap])}" if gap and gap in priors else ""
         return [(_with_prior("", priors.get(self.name)) + ending).lstrip()]
 
-    @property
-    def _priors(self) -> Sequence[float | None]:
-        return [self.prior]
+    @cached_property
+    def priors(self) -> tuple[float | None, ...]:  # type: ignore[override]
+        return (self.prior,)
 
 
 @dataclass(frozen=True, init=False)
@@ -299,10 +297,6 @@ class _Valued(_Declared):
         """Whether each atom (row) holds in each state (column)."""
         return _identity(len(self.atoms))
 
-    @property
-    def _listed(self) -> tuple[str, Iterable[str]]:
-        return "in", map(spelling.spell_value, self.values)
-
 
 @dataclass(frozen=True, init=False)
 class Category(_Valued, kind="category"):
@@ -321,6 +315,7 @@ class Category(_Valued, kind="category"):
     """
 
     _allowed = ("label", "unit", "missing", "fixed")
+    json_fields: ClassVar = {"name": str, "values": list, **_PRIORS, **_ORDERED, **_ATTRIBUTES}
 
     priors: tuple[float | None, ...] = ()
     missing: bool | float = field(default=False, compare=False)
@@ -375,6 +370,7 @@ class Output(_Valued, kind="output"):
 
     keyword, template = "output", "output {name} {body}"
     _allowed = ("label", "unit")
+    json_fields: ClassVar = {"name": str, "values": list, **_ORDERED, **_ATTRIBUTES}
 
     def __init__(
         self,
@@ -401,7 +397,7 @@ class Output(_Valued, kind="output"):
 
 
 @dataclass(frozen=True, init=False)
-class Number(_Declared, kind="number"):
+class Number(_Ladder, kind="number"):
     """A numeric input, seen through cuts. In state k exactly the k lowest cuts are reached.
 
     Args:
@@ -417,6 +413,8 @@ class Number(_Declared, kind="number"):
     """
 
     _allowed = ("label", "unit", "min", "max", "missing", "fixed")
+    _list_word = "at"
+    json_fields: ClassVar = {"name": str, "cuts": list, **_PRIORS, **_ATTRIBUTES}
 
     cuts: tuple[float, ...]
     priors: tuple[float | None, ...]
@@ -438,7 +436,7 @@ class Number(_Declared, kind="number"):
         vars(self).update(cuts=numbers, priors=priors)
         if numbers or OF_NUMBERS.isdisjoint(self.attributes.said):
             _check_distinct(name, tuple(map(spell_number, numbers)), "cut")
-        self._check_room_for_missing(priors)
+        self._check_room_for_missing()
         given = sorted((cut, p) for cut, p in zip(numbers, priors, strict=True) if p is not None)
         for (low, low_prior), (high, high_prior) in pairwise(given):
             if high_prior > low_prior:
@@ -477,20 +475,6 @@ class Number(_Declared, kind="number"):
         united = {cut: priors.get(cut) for cut in sorted({*priors, *cuts})}
         return self.replace(cuts=united) if len(united) > len(priors) else self
 
-    @property
-    def truth(self) -> NDArray[np.bool_]:
-        """Whether each atom (row) holds in each state (column)."""
-        return self._ladder_truth(np.argsort(np.argsort(self.cuts)))
-
-    @property
-    def distribution(self) -> NDArray[np.float64]:
-        """The prior probability of each state."""
-        return self._ladder_distribution(self.priors[index] for index in np.argsort(self.cuts))
-
-    @property
-    def _listed(self) -> tuple[str, Iterable[str]]:
-        return "at", map(spell_cut, self.cuts)
-
     def _declaration(self) -> Parts:
         bare = YesNo(self.name, missing=self.missing)
         return super()._declaration() if self.cuts else bare._declaration()
@@ -506,7 +490,7 @@ def with_priors(variable: Input, priors: Iterable[float | None]) -> Input:
     missing = own.pop() if variable.has_missing and own else None
     fields: dict[str, Any] = {"prior": own[0]} if isinstance(variable, YesNo) else {"priors": own}
     fields["missing"] = variable.has_missing if missing is None else missing
-    return variable.replace(**_paired(variable._fields() | fields))
+    return variable.replace(**_paired(variable._values(variable.json_fields) | fields))
 
 
 def cut_at(variable: Variable, cuts: Collection[float], attributes: Given = None) -> Variable:

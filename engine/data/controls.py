@@ -12,8 +12,8 @@ from mofn.engine.data.labelled import MOST_WEIGHT
 from mofn.engine.data.names import columns_named
 from mofn.engine.data.rows import GAP_READINGS, Gaps
 from mofn.engine.numeric import Flags, Floats, Indices
-from mofn.kb.errors import MofnError, listed, quoted
-from mofn.kb.variables import Category, Output, finite
+from mofn.kb.errors import MofnError, finite, listed, quoted
+from mofn.kb.variables import Category, Output
 from mofn.kb.words import NO, YES
 
 ClassWeight = str | Mapping[object, float]

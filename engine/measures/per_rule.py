@@ -17,7 +17,8 @@ from mofn.engine.models.model import Model
 from mofn.engine.networks.network import Network
 from mofn.engine.numeric import Floats, rounded, rounded_prior
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.statements import Comment, Note, Rule
+from mofn.kb.protocol import Note
+from mofn.kb.statements import Comment, Rule
 
 SAMPLES = 20_000  # for standard errors of at most 0.004
 

@@ -16,8 +16,7 @@ from mofn.engine.models.sources import as_fitted
 from mofn.engine.networks.inputs import as_numbers, flat, matching
 from mofn.engine.networks.running import calling
 from mofn.engine.numeric import AnyArray, Indices
-from mofn.kb.errors import MofnError, MofnWarning, check_positive, listed, quoted
-from mofn.kb.variables import finite
+from mofn.kb.errors import MofnError, MofnWarning, check_positive, finite, listed, quoted
 
 _TRIAL_ROWS = 8  # with a gap in one column, to see whether a model takes it
 STANDARDISE = ("standardise", "standardize")

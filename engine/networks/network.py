@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from mofn.engine.networks.arrays import check_width
 from mofn.engine.numeric import Floats, sigmoid, softmax
-from mofn.kb.errors import MofnError, listed, quoted
-from mofn.kb.variables import Input, column_atoms, finite
+from mofn.kb.errors import MofnError, finite, listed, quoted
+from mofn.kb.variables import Input, column_atoms
 
 _ONE_OUTPUT = "_had_one_output"
 _ACTIVATIONS: dict[str, Callable[[Floats, float], Floats]] = {

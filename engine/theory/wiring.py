@@ -17,9 +17,9 @@ from mofn.engine.networks.network import Layer, Network
 from mofn.engine.numeric import AnyArray, Flags, Indices
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Kind, circuit_of
-from mofn.kb.errors import LimitError, MofnError, listed, quoted
+from mofn.kb.errors import LimitError, MofnError, finite, listed, quoted
 from mofn.kb.statements import Rule
-from mofn.kb.variables import OTHER, Category, Output, finite
+from mofn.kb.variables import OTHER, Category, Output
 
 SURE = 20.0  # a unit errs by sigmoid(-10), so that thousands of them can feed one rule
 

@@ -252,7 +252,7 @@ class Confidences(_Reading):
         return case(arms)
 
     def _reaches(self, chance: str, decision: Decide) -> str:
-        return f"{chance} >= {self.sql.double(decision.threshold * (1 - 1e-12))}"
+        return f"{chance} >= {self.sql.double(decision.least)}"
 
     def _mixed(self) -> Iterator[tuple[str, str]]:
         cells = self.read(list(dict.fromkeys([*self.inputs, *self.kb.profiled_inputs])))
