@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import poisson_binom
 
 import mofn
-from mofn.grammar.parser import parse_file
+from mofn.grammar.linking import parse_file
 
 from common import argument_parser, best_time, print_table
 

@@ -5,18 +5,20 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from lark import Token, Transformer, v_args
 
 from mofn.grammar.errors import ParseError
+from mofn.kb import spelling
 from mofn.kb.errors import MofnError, finite, quoted
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, connect, negation, threshold
 from mofn.kb.profile import Profile
 from mofn.kb.protocol import Note
-from mofn.kb.spelling import Above, comparison_key, cut_parts, is_number, spell_key, spell_number
+from mofn.kb.spelling import Above, is_number, spell_key, split_key
 from mofn.kb.statements import Comment, Decide, Prefer, Require, Rule, Statement
 from mofn.kb.variables import GAP, OF_NUMBERS, Category, Input, Number, Output, Pairs, YesNo
 
@@ -25,6 +27,9 @@ IS_MISSING = f"={GAP}"  # a sign of its own, which tells `job=?` from `job="?"`
 
 _DECIMALS = re.compile(r",\d+\s*([,}#]|$)", re.MULTILINE)
 _PLAIN_MEMBER = re.compile(r"(?:(\d+)\*)?(~?)([^<>!=]+)([<>!]?=?)(.*)")
+# The sign of the atom that each comparison tests, and whether it is negated.
+_COMPARISONS = {">=": (">=", False), ">": (">", False), "<": (">=", True), "<=": (">", True)}
+_COMPARISONS |= {"≥": _COMPARISONS[">="], "≤": _COMPARISONS["<="]}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _Members = tuple[Iterable[int], Iterable[Formula]]
 _Pair = tuple[Any, float | None]  # a value or cut, or None for ?, and its prior
@@ -59,8 +64,9 @@ class Draft:
 
     def error(self, reason: str, start: int, atom: str | None = None) -> ParseError:
         """An error in the statement at `start`, pointing at the atom if it can be found."""
-        pattern = r"\S" if atom is None else rf"(?<![\w-]){re.escape(spell_key(atom))}(?![\w=>-])"
-        found = re.compile(pattern).search(self.text, start)
+        end = next((later for _, later in self.statements if later > start), len(self.text))
+        searches = (re.compile(p).search(self.text, start, end) for p in _patterns(atom))
+        found = next(filter(None, searches), None)
         return ParseError.at(found.start() if found else start, self.text, self.source, reason)
 
 
@@ -81,14 +87,6 @@ class _Entry(NamedTuple):
         return cls(name, sign, Pairs(pair for pair in pairs if pair[0] is not None), missing)
 
 
-class _Memo(dict[str, tuple[int, Formula]]):
-    def __init__(self, read: Callable[[str], tuple[int, Formula]]) -> None:
-        self.read = read
-
-    def __missing__(self, text: str) -> tuple[int, Formula]:
-        return self.setdefault(text, self.read(text.strip()))
-
-
 @v_args(inline=True)
 class Builder(Transformer[Token, Any]):
     """Has one method for each production of rules.lark, which lark calls as it reduces it.
@@ -104,7 +102,7 @@ class Builder(Transformer[Token, Any]):
         self._may_be_missing = may_be_missing
         self._said_anything = False
         self._spellings: dict[str, str] = {}
-        self._plain_members = _Memo(self._plain_member)
+        self._plain_members = cache(self._plain_member)
 
     def file(self, *_lines: None) -> Draft:
         return self.draft
@@ -170,7 +168,7 @@ class Builder(Transformer[Token, Any]):
         self._needs(2, "A profile")
         priors: dict[str, Any] = {}
         for name, sign, pairs, missing, _ in entries:
-            stated = [(self._atom(name, *_written(sign, key)), prior) for key, prior in pairs]
+            stated = [(self._listed_atom(name, sign, key), prior) for key, prior in pairs]
             stated += ((self._atom(name, IS_MISSING, ""), prior) for prior in missing)
             for literal, prior in stated:
                 if literal.atom in priors:
@@ -247,9 +245,6 @@ class Builder(Transformer[Token, Any]):
     def decide(self, _keyword: Token, atom: Literal, threshold: Token) -> list[Statement]:
         return [Decide(atom.atom, float(threshold))]
 
-    def query(self, formula: Formula) -> Formula:
-        return formula
-
     def equivalence(self, left: Formula, _sign: Token, right: Formula) -> Formula:
         return connect("<->", (left, right))
 
@@ -273,7 +268,7 @@ class Builder(Transformer[Token, Any]):
 
     def threshold(self, m: Token, members: _Members | Token) -> Formula:
         if isinstance(members, Token):
-            members = self.members(*map(self._plain_members.__getitem__, members[1:-1].split(",")))
+            members = self.members(*map(self._plain_members, members[1:-1].split(",")))
         return threshold(self._whole(m), members[1], members[0])
 
     def members(self, *pairs: tuple[int, Formula]) -> _Members:
@@ -281,6 +276,8 @@ class Builder(Transformer[Token, Any]):
         return weights, members
 
     def member(self, weight: Token | None, formula: Formula) -> tuple[int, Formula]:
+        if weight and weight.startswith("-"):
+            raise self.error(weight, "A weight must be at least 1: write -2*a as 2*~a, with M+2.")
         return 1 if weight is None else self._whole(weight), formula
 
     def bare(self, name: str) -> Literal:
@@ -291,40 +288,27 @@ class Builder(Transformer[Token, Any]):
             return self._atom(name, IS_MISSING, "")
         return self._atom(name, "=", self._unquoted(value))
 
-    def compared(self, name: str, sign: Token, bound: Token) -> Literal:
-        return self._compared(name, ">" if sign == ">" else ">=", self._unquoted(bound))
-
-    def below(self, name: str, bound: Token) -> Formula:
-        return self._unreached(name, ">=", self._unquoted(bound))
-
-    def at_most(self, name: str, bound: Token) -> Formula:
-        return self._unreached(name, ">", self._unquoted(bound))
+    def compared(self, name: str, sign: Token, bound: Token) -> Formula:
+        return self._compared(name, sign, self._unquoted(bound))
 
     def below_minus(self, name: str, arrow: Token, cut: Token) -> Formula:
         if arrow != "<-" or arrow.end_pos != cut.start_pos or cut[0] in "+-":
-            raise self._at(arrow, "Only a rule's head stands before <-; in a formula, use ->.")
-        return self._unreached(name, ">=", "-" + cut)
+            raise self.error(arrow, "Only a rule's head stands before <-; in a formula, use ->.")
+        return self._compared(name, "<", "-" + cut)
 
     def is_not(self, name: str, value: Token) -> Formula:
         return negation(self.equals(name, value))
 
     def name(self, token: Token) -> str:
         if is_number(token):
-            raise self._at(token, "A name that is a number needs quotes.")
+            raise self.error(token, "A name that is a number needs quotes.")
         if token.endswith("."):
-            raise self._at(token, "A statement has no full stop, and a name with one needs quotes.")
+            raise self.error(token, "A statement has no full stop; a name with one needs quotes.")
         return self._unquoted(token)
 
-    def value(self, token: Token) -> Token:
-        return token
-
-    listed = value
-
     def _plain_member(self, text: str) -> tuple[int, Formula]:
-        weight, tilde, name, sign, value = _PLAIN_MEMBER.findall(text)[0]
-        if sign in ("<", "<="):
-            member = self._unreached(name, ">=" if sign == "<" else ">", value)
-        elif sign in (">", ">="):
+        weight, tilde, name, sign, value = _PLAIN_MEMBER.findall(text.strip())[0]
+        if sign in _COMPARISONS:
             member = self._compared(name, sign, value)
         else:
             member = self._atom(name, sign[-1:], value)
@@ -333,22 +317,27 @@ class Builder(Transformer[Token, Any]):
     def _needs(self, version: int, what: str, token: Token | None = None) -> None:
         if self.draft.format < version:
             reason = f"{what} needs format {version}, but the file says format {self.draft.format}."
-            raise self._at(token, reason) if token else MofnError(reason)
+            raise self.error(token, reason) if token else MofnError(reason)
 
-    def _compared(self, name: str, sign: str, bound: str) -> Literal:
+    def _compared(self, name: str, written: str, bound: str) -> Formula:
+        sign, is_below = _COMPARISONS[written]
         if sign == ">":
             self._needs(3, "A comparison with > or <=")
         if is_number(bound):
             self.draft.cuts.setdefault((name, _cut(sign, bound)), self.start)
-        return self._atom(name, sign, comparison_key("", "", bound))
-
-    def _unreached(self, name: str, sign: str, bound: str) -> Formula:
-        """A number that is missing reaches no cut, but nobody would say that it is below one."""
-        unreached = negation(self._compared(name, sign, bound))
+        reached = self._atom(name, sign, spelling.comparison_key("", "", bound))
+        if not is_below:
+            return reached
         self.draft.below.add(name)
-        if name in self._may_be_missing:
-            return connect("&", [unreached, Literal(name + IS_MISSING, False)])
-        return unreached
+        # A number that is missing reaches no cut, but nobody would say that it is below one.
+        recorded = [Literal(name + IS_MISSING, False)] if name in self._may_be_missing else []
+        return connect("&", [negation(reached), *recorded])
+
+    def _listed_atom(self, name: str, sign: str, key: Any) -> Literal:
+        if sign != ">=":
+            return self._atom(name, sign, key)
+        sign, bound = spelling.cut_parts(key)
+        return self._atom(name, sign, spelling.spell_number(bound))
 
     def _atom(self, name: str, sign: str, value: str) -> Literal:
         self.draft.first_use.setdefault((name, sign, value), self.start)
@@ -361,7 +350,7 @@ class Builder(Transformer[Token, Any]):
         try:
             return str(json.loads(token, strict=False))
         except ValueError:
-            raise self._at(
+            raise self.error(
                 token, "Unknown escape in quotes; a backslash is written \\\\."
             ) from None
 
@@ -371,29 +360,30 @@ class Builder(Transformer[Token, Any]):
             and token.isdigit()
             and _DECIMALS.match(self.draft.text, token.end_pos or 0)
         ):
-            raise self._at(token, "Write decimals with a point, as in 0.7; a comma separates.")
+            raise self.error(token, "Write decimals with a point, as in 0.7; a comma separates.")
         return None if token is None else float(token)
 
     def _whole(self, token: Token) -> int:
         if not re.fullmatch(r"[+-]?\d{1,400}", token):
-            raise self._at(token, f"Expected a whole number, but found {quoted(str(token))}.")
+            advice = " Multiply M and all the weights, so that they are whole." * ("." in token)
+            reason = f"Expected a whole number, but found {quoted(str(token))}."
+            raise self.error(token, reason + advice)
         return int(token)
 
-    def _at(self, token: Token, reason: str) -> ParseError:
+    def error(self, token: Token, reason: str) -> ParseError:
         return ParseError.at(token.start_pos or 0, self.draft.text, self.draft.source, reason)
+
+
+def _patterns(atom: str | None) -> Iterator[str]:
+    """What to point at: an atom as it is, or its name (`age<45` for `age>=45`), or any text."""
+    for key in () if atom is None else (atom, split_key(atom)[0]):
+        yield rf"(?<![\w-]){re.escape(spell_key(key))}(?![\w=>-])"
+    yield r"\S"
 
 
 def _cut(sign: str, bound: str) -> float:
     number = finite(float(bound), "A cut")
     return Above(number) if sign == ">" else number
-
-
-def _written(sign: str, key: Any) -> tuple[str, str]:
-    """The sign and the value of an entry's atom."""
-    if sign != ">=":
-        return sign, key
-    sign, bound = cut_parts(key)
-    return sign, spell_number(bound)
 
 
 def _distinct(pairs: Sequence[tuple[str, Any]], complaint: str) -> dict[str, Any]:

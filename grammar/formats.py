@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mofn.grammar import parser, printer
+from mofn.grammar import linking, printer
 from mofn.grammar.export import csv, dimacs, dot, english, json, latex, problog, scorecard, smtlib
 from mofn.grammar.export.sql.dialects import DIALECTS
 from mofn.grammar.export.sql.rules import to_sql
@@ -76,7 +76,7 @@ _VERIFY = "To verify, read hard"
 
 # fmt: off
 FORMATS = {
-    "rules": Format(_KEEP, printer.dumps, read=parser.parse_file, signature=r"\A\s*format \d"),
+    "rules": Format(_KEEP, printer.dumps, read=linking.parse_file, signature=r"\A\s*format \d"),
     "json": Format(_KEEP, json.to_json, read=from_json, signature=r"\A\s*\{"),
     "csv": Format(_KEEP, csv.to_csv, read=from_csv, read_suffixes=("tsv",),
                   signature=r"\Akind[,;\t]"),

@@ -20,8 +20,8 @@ from mofn.kb.checks import StatementError, not_an_atom_of
 from mofn.kb.errors import MAX_NESTING, MofnError, quoted, suggestion
 from mofn.kb.figures import without_summary
 from mofn.kb.files import read_text
-from mofn.kb.spelling import is_number
-from mofn.kb.statements import AboutAFormula, Statement
+from mofn.kb.spelling import is_number, split_key
+from mofn.kb.statements import AboutAFormula, Rule, Statement
 from mofn.kb.variables import Input, Number, Variable, cut_at, united
 
 
@@ -36,8 +36,13 @@ class _Placed(NamedTuple):
         return f"{self.draft.source}:{line}"
 
 
-def linked(text: str, source: str, includes: bool, fast: bool) -> KnowledgeBase:
-    """The base of a rule file. `source` is its path, if it may include others."""
+def parse_file(
+    text: str, source: str, *, includes: bool = True, fast: bool = True
+) -> KnowledgeBase:
+    """The base of a rule file. `source` is its path, if it may include others.
+
+    Without `fast`, lists are read token by token.
+    """
     linker = _Linker(includes, fast)
     placed = list(linker.read(text, source))
     # What `age<45` means depends on the declaration of age, which may stand anywhere.
@@ -132,9 +137,11 @@ def _united(placed: Iterable[_Placed]) -> list[_Placed]:
 def _with_cuts(placed: list[_Placed], drafts: Iterable[Draft]) -> list[_Placed]:
     """Declare the numbers and cuts that comparisons use. New numbers go before the first rule."""
     cuts: defaultdict[str, list[_Placed]] = defaultdict(list)
+    heads = {own.statement.key for own in placed if isinstance(own.statement, Rule)}
     for draft in (draft for draft in drafts if draft.format >= 3):
         for (name, cut), start in draft.cuts.items():
-            cuts[name].append(_Placed(cut, draft, start))
+            if name not in heads:
+                cuts[name].append(_Placed(cut, draft, start))
     for place, own in enumerate(placed):
         if isinstance(old := own.statement, Variable) and (uses := cuts.pop(old.name, None)):
             wanted = {use.statement for use in uses}
@@ -176,9 +183,18 @@ def _check_atoms(draft: Draft, kb: KnowledgeBase) -> None:
         elif name in kb.variables:
             reason = not_an_atom_of(kb.variables[name], key)
         else:
-            example = "at {...}" if is_number(value) else "in {low < high}"
-            keyword = "output" if kb[key] else "input"
-            example = example if sign.startswith(">") else "in {...}"
-            reason = f"{quoted(key)} needs a declaration, as in: {keyword} {name} {example}."
-            reason += suggestion(name, (known for known in kb.variables if "=" not in known))
+            reason = _undeclared(name, sign, value, kb)
         raise draft.error(reason, start, key)
+
+
+def _undeclared(name: str, sign: str, value: str, kb: KnowledgeBase) -> str:
+    key, is_compared = name + sign + value, sign.startswith(">")
+    if is_compared and name in kb:
+        return f"{quoted(name)} is true or false. To band a count, declare an ordered output."
+    compared = "at {...}" if is_number(value) else "in {low < high}"
+    states = compared if is_compared else "in {...}"
+    keyword = "output" if kb[key] else "input"
+    reason = f"{quoted(key)} needs a declaration, as in: {keyword} {name} {states}."
+    if is_compared and not is_number(value):
+        reason += " If it is a number, its bound is a plain one: no unit, and no other input."
+    return reason + suggestion(name, (known for known in kb.variables if not split_key(known)[1]))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from mofn.grammar.linking import linked, may_be_missing
+from mofn.grammar.imports.json import from_json
+from mofn.grammar.linking import may_be_missing, parse_file
 from mofn.grammar.syntax import parse
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.errors import MAX_TEXT_BYTES, LimitError, MofnError
@@ -64,17 +65,8 @@ def loads(text: str) -> KnowledgeBase:
 
 def _parse_saved(text: str, source: str, *, includes: bool) -> KnowledgeBase:
     if re.match(r'[\s\ufeff]*\{\s*"', text):
-        from mofn.grammar.imports.json import from_json
-
         return from_json(text, source)
     return parse_file(text, source, includes=includes)
-
-
-def parse_file(
-    text: str, source: str, *, includes: bool = True, fast: bool = True
-) -> KnowledgeBase:
-    """A base from the text of a rule file; without `fast`, lists are read token by token."""
-    return linked(text, source, includes, fast)
 
 
 def parse_formula(formula: str | Formula | Boolean | bool, kb: KnowledgeBase) -> Formula:

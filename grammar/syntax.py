@@ -57,6 +57,9 @@ class _Brackets(PostLex):
 
     always_accept = ("NEWLINE", "COMMENT")
 
+    def __init__(self, builder: Builder) -> None:
+        self._error = builder.error
+
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[Token] = []
         comments: list[Token] = []
@@ -64,7 +67,7 @@ class _Brackets(PostLex):
             if token.type in ("LPAR", "LBRACE", "LSQB"):
                 opened.append(token)
                 if len(opened) > 3 * MAX_NESTING:
-                    raise _BracketError(token, f"Brackets nest past {MAX_NESTING} levels.")
+                    raise self._error(token, f"Brackets nest past {MAX_NESTING} levels.")
             elif token.type in ("RPAR", "RBRACE", "RSQB"):
                 del opened[-1:]
             elif opened and token.type in self.always_accept:
@@ -76,11 +79,7 @@ class _Brackets(PostLex):
                 comments = []
             yield token
         if opened:
-            raise _BracketError(opened[-1], f"This {quoted(str(opened[-1]))} is never closed.")
-
-
-class _BracketError(Exception):
-    pass
+            raise self._error(opened[-1], f"This {quoted(str(opened[-1]))} is never closed.")
 
 
 @cache
@@ -89,8 +88,8 @@ def _parser(start: str, fast: bool) -> tuple[Lark, Builder]:
     if not fast:
         grammar = grammar.replace("(members | LITERAL_LIST)", "members")
     builder = Builder()
-    lark = Lark(grammar, parser="lalr", start=start, postlex=_Brackets(), transformer=builder)
-    return lark, builder
+    brackets = _Brackets(builder)
+    return Lark(grammar, parser="lalr", start=start, postlex=brackets, transformer=builder), builder
 
 
 def parse(
@@ -102,9 +101,6 @@ def parse(
         try:
             builder.begin(text, source, may_be_missing)
             return lark.parse(text)
-        except _BracketError as error:
-            token, reason = error.args
-            raise ParseError.at(token.start_pos, text, source, reason) from None
         except UnexpectedInput as error:
             at_end = getattr(getattr(error, "token", None), "type", None) == "$END"
             position = len(text) if at_end else error.pos_in_stream or 0
@@ -123,7 +119,7 @@ def parse(
 def _acceptable(lark: Lark, before: str) -> set[str]:
     """The terminals that could follow `before`; the error's own list is looser than that."""
     parser: Any = lark.parse_interactive(before)
-    with suppress(_BracketError, UnexpectedInput):  # every token has been fed by then
+    with suppress(ParseError, UnexpectedInput):  # every token has been fed by then
         parser.exhaust_lexer()
     return set(parser.accepts())
 
@@ -137,7 +133,7 @@ def _explain(line: str, rest: str, acceptable: Iterable[str]) -> str:
             acceptable -= {"IF", "IFF", "EQUAL"}
         words = [word for terminal, word in _PLAIN_WORDS.items() if terminal in acceptable]
     expected = " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "nothing more"
-    found = re.match(r"<->|<-|->|[<>]=|:-|\w+|[^\n]", rest)
+    found = re.match(r"<->|<-|->|[<>]=|:-|\w+%?|[^\n]", rest)
     hints = [hint for form, hint in _FORMS.items() if re.match(form, f"{line[:200]}\0{rest[:1]}")]
     hints += (hint for pattern, hint in _HINTS.items() if re.match(pattern, rest))
     instead = f"found {quoted(found[0])}" if found else "the line ends here"

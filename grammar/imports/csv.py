@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from mofn.grammar.export.csv import COLUMNS
 from mofn.grammar.export.text import unguard_cell
-from mofn.grammar.parser import parse_file
+from mofn.grammar.linking import parse_file
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MAX_TEXT_BYTES, MofnError, listed, quoted
 from mofn.kb.protocol import KINDS, filled

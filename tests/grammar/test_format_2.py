@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import mofn
-from mofn.grammar.parser import parse_file
+from mofn.grammar.linking import parse_file
 
 from reference import marginals, random_base, random_evidence
 

@@ -9,7 +9,7 @@ from sympy import Symbol, symbols
 
 import mofn
 from mofn.engine.solver.propagation import evaluate
-from mofn.grammar.parser import parse_file
+from mofn.grammar.linking import parse_file
 from mofn.kb.circuit import circuit_of
 from mofn.kb.decisions import chosen, decided
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mofn
-from mofn.grammar.parser import parse_file
+from mofn.grammar.linking import parse_file
 from mofn.kb.formula import Literal, connect, threshold
 
 import reference
