@@ -4,10 +4,8 @@ Declarations of one variable are united, comparisons declare their cuts, and wha
 the base is traced back to its line in its file.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -153,14 +151,17 @@ def _with_cuts(placed: list[_Placed], drafts: Iterable[Draft]) -> list[_Placed]:
         with _blaming(uses[0]):
             number = Number(name, sorted({use.statement for use in uses}))
         numbers.append(uses[0]._replace(statement=number))
-    first = next((i for i, own in enumerate(placed) if isinstance(own.statement, AboutAFormula)), 0)
-    above = (i for i in range(first, 0, -1) if not _is_text(placed[i - 1].statement))
-    place = next(above, first)  # a comment stays with its rule, unless it opens the file
+    place = _above_first_rule([own.statement for own in placed])
     return [*placed[:place], *numbers, *placed[place:]]
 
 
-def _is_text(statement: Statement) -> bool:
-    return statement.is_remark and statement.comment is not None
+def _above_first_rule(statements: Sequence[Statement]) -> int:
+    """A comment stays with its rule, unless it opens the file."""
+    first = next((i for i, s in enumerate(statements) if isinstance(s, AboutAFormula)), 0)
+    for place in range(first, 0, -1):
+        if not statements[place - 1].is_remark or statements[place - 1].comment is None:
+            return place
+    return first
 
 
 def _check_atoms(draft: Draft, kb: KnowledgeBase) -> None:
@@ -168,7 +169,8 @@ def _check_atoms(draft: Draft, kb: KnowledgeBase) -> None:
     for (name, sign, value), start in draft.first_use.items():
         key = name + sign + value
         variable = kb.variable_of(key)
-        if (variable.name, variable.split(key)[0]) == (name, sign) if variable else not sign:
+        declared_as = (variable.name, variable.split(key)[0]) if variable else (key, "")
+        if declared_as == (name, sign):
             continue
         if sign == IS_MISSING and variable and variable.name == key and name in kb.variables:
             reason = not_an_atom_of(kb.variables[name], key)

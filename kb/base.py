@@ -206,6 +206,7 @@ class KnowledgeBase:
         keys = {key for atom in atoms for key in self.keys_for(atom)}
         needed = self._with_sources(keys)
         profiled = self._whole_variables(v.atoms[0] for v in self.profiled_inputs)
+        # Constraints and profiles join, with all that they reach, once they touch what is needed.
         loose = {
             id(s): profiled if isinstance(s, Profile) else self._with_sources(s.atoms)
             for s in self._said

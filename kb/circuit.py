@@ -60,6 +60,22 @@ class Gate:
         """The excess when every source is for the gate."""
         return int(self.weights.clip(min=0).sum()) - self.m
 
+    @property
+    def members(self) -> list[tuple[int, bool, int]]:
+        """As M of N again, with `-lowest` for M: each node, whether it is unnegated, its weight."""
+        pairs = zip(self.sources.tolist(), self.weights.tolist(), strict=True)
+        return [(node, weight > 0, abs(weight)) for node, weight in pairs]
+
+    @property
+    def needs_all(self) -> bool:
+        """Whether the count reaches M only if every member holds."""
+        return 0 <= self.highest < min(abs(self.weights), default=1)
+
+    @property
+    def needs_one(self) -> bool:
+        """Whether the count reaches M exactly if some member holds."""
+        return 0 < -self.lowest <= min(abs(self.weights), default=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Group:

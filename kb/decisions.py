@@ -93,13 +93,13 @@ def _decisions_on(kb: KnowledgeBase, name: str) -> list[Decide]:
     return [decision for decision in kb.decisions if _variable_or_head(kb, decision.key) == name]
 
 
-def _in_order(readiness: NDArray[Any], decided_steps: Sequence[int]) -> Array:
+def _in_order(readiness: NDArray[Any], decided_steps: Sequence[int]) -> NDArray[Any]:
     """Make each step at least as ready as the next: a `decide` overrules, the higher one first."""
-    own = readiness.T
-    has_decide = np.isin(np.arange(len(readiness)), decided_steps)
-    floor = np.maximum.accumulate(np.where(has_decide, own, -np.inf).T[::-1])[::-1]
-    ceiling = np.minimum.accumulate(np.where(has_decide, floor.T, np.inf).T)
-    return np.asarray(np.clip(readiness, floor, ceiling))
+    ordered = np.array(readiness)
+    for step in sorted(decided_steps):
+        ordered[:step] = np.maximum(ordered[:step], readiness[step])
+        ordered[step:] = np.minimum(readiness[step:], readiness[step])
+    return ordered
 
 
 def _by_log_odds(decision: Decide, is_reversed: bool = False) -> Callable[[float], Any]:
@@ -141,7 +141,7 @@ def _decided_steps(rule: Rule, output: Output, decisions: Sequence[Decide]) -> R
         own = _Count(replace(rule.normal, m=ms[place]), rule.confidence or 0)
         ms[place] = own.least(_by_log_odds(decision, decision.key == output.atoms[0]))
         places.append(place)
-    lowered = (-_in_order(-np.array(ms), places)).astype(int).tolist()
+    lowered = (-_in_order(-np.array(ms), places)).tolist()
     moved = rule.replace()  # two steps may now share an M, which the constructor would refuse
     steps = tuple(zip(rule.steps, lowered, strict=True))
     vars(moved).update(_steps=steps, formula=replace(rule.normal, m=lowered[0]))

@@ -3,8 +3,6 @@
 Both are comments, so a file of any format can carry them.
 """
 
-from __future__ import annotations
-
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -56,7 +54,7 @@ def is_record(statement: Statement) -> bool:
 
 def is_stale(statements: Sequence[Statement]) -> bool:
     """Whether the statements of a base have been edited since its figures were measured."""
-    return any(isinstance(s, Comment) and s == _STALE for s in statements)
+    return _STALE in statements
 
 
 def with_summary(
@@ -66,15 +64,10 @@ def with_summary(
     stamped = [*map(Comment, [*lines, _stamp(statements)]), Comment(), *statements]
     if figures is None:
         return stamped
-    known = {
-        name: x
-        for name, x in vars(figures).items()
-        if isinstance(x, _RECORDED) and x not in ([], {})
-    }
-    fields = json.loads(
-        json.dumps(known, default=vars), parse_float=lambda x: float(f"{float(x):.7g}")
-    )
-    return [*stamped, Comment(), Comment(_RECORD + json.dumps(fields))]
+    known = {name: x for name, x in vars(figures).items() if isinstance(x, _RECORDED)}
+    text = json.dumps({name: x for name, x in known.items() if x not in ([], {})}, default=vars)
+    rounded = json.loads(text, parse_float=lambda x: float(f"{float(x):.7g}"))
+    return [*stamped, Comment(), Comment(_RECORD + json.dumps(rounded))]
 
 
 def caveats(rules: Iterable[Rule]) -> list[str]:
@@ -92,7 +85,8 @@ def without_summary(statements: Sequence[Statement]) -> list[Statement]:
     end = next((i + 1 for i, s in enumerate(statements) if _is_stamp(s)), 0)
     if not end and (lines := summary_of(statements)) and lines[0].startswith(_UNSTAMPED):
         end = len(lines)
-    end += bool(end) and statements[end : end + 1] == (Comment(),)
+    if end and statements[end : end + 1] == (Comment(),):
+        end += 1
     return [s for s in statements[end:] if not is_record(s)]
 
 
@@ -101,7 +95,7 @@ def flagged_if_stale(statements: tuple[Statement, ...]) -> tuple[Statement, ...]
     stamp = next(filter(_is_stamp, statements), None)
     if stamp is None:
         return statements
-    others = tuple(s for s in statements if not (isinstance(s, Comment) and s == _STALE))
+    others = tuple(s for s in statements if s != _STALE)
     return others if stamp in [*map(Comment, _stamps(others))] else (_STALE, *others)
 
 

@@ -63,11 +63,8 @@ def _unicode_form(start: bytes) -> str:
 @contextmanager
 def reading(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file for bytes, with the system's errors as `MofnError`."""
-    try:
-        with _checked(path).open("rb") as file:
-            yield file
-    except OSError as error:
-        raise MofnError(f"Cannot read {path}: {error.strerror or error}.") from error
+    with _trying_to("read", path) as source, source.open("rb") as file:
+        yield file
 
 
 def read_text(path: StrPath) -> str:
@@ -89,17 +86,10 @@ def read_text(path: StrPath) -> str:
 @contextmanager
 def writing(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file for bytes that replace `path` only once all of them are on disk."""
-    try:
-        if _checked(path).exists() and not Path(path).is_file():
-            with Path(path).open("wb") as stream:  # a pipe or a device must not be replaced
-                yield stream
-        else:
-            with _replacing(Path(path).resolve()) as file:
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise MofnError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with _trying_to("write", path) as target:
+        is_stream = target.exists() and not target.is_file()  # a pipe must not be replaced
+        with target.open("wb") if is_stream else _replacing(target.resolve()) as file:
+            yield file
 
 
 def write_text(path: StrPath, text: str) -> None:
@@ -110,8 +100,7 @@ def write_text(path: StrPath, text: str) -> None:
 
 def check_writable(path: StrPath) -> None:
     """Raise now what `writing` would raise only after the work is done."""
-    try:
-        target = _checked(path)
+    with _trying_to("write", path) as target:
         if target.is_dir():
             raise MofnError(f"Cannot write {path}: it is a folder.")
         if not target.resolve().parent.is_dir() and not target.exists():
@@ -119,14 +108,18 @@ def check_writable(path: StrPath) -> None:
         if target.is_file() or not target.exists():
             with _draft_of(target.resolve()) as draft:
                 draft.touch()
-    except OSError as error:
-        raise MofnError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def _checked(path: StrPath) -> Path:
+@contextmanager
+def _trying_to(verb: str, path: StrPath) -> Iterator[Path]:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise MofnError(f"Expected the path of a file, not {quoted(path)}.")
-    return Path(path)
+    try:
+        yield Path(path)
+    except BrokenPipeError:  # the reader has had enough, which is no error of the user's
+        raise
+    except OSError as error:
+        raise MofnError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
 
 
 @contextmanager

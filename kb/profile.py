@@ -1,7 +1,5 @@
 """Profiles: the statement that lets inputs depend on each other, as in a latent class model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar

@@ -92,10 +92,14 @@ def spell_key(key: Literal | str, *, strict_cuts: bool = True) -> str:
 
 def spell_string(text: str) -> str:
     """Text in double quotes with JSON's escapes; what would not show is escaped too."""
-    return "".join(
-        character if character.isprintable() else json.dumps(character)[1:-1]
-        for character in json.dumps(text, ensure_ascii=False)
-    )
+    return printable_json(json.dumps(text, ensure_ascii=False))
+
+
+def printable_json(text: str) -> str:
+    """JSON with escapes for the characters that would not show, and for no others."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def braced(entries: Iterable[str], brackets: str = "{}") -> list[str]:

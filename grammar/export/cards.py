@@ -111,7 +111,8 @@ class Card:
                 source, truth = self._source(member)
                 own = points.setdefault(source, np.zeros((len(truth), len(self.rules)), np.int64))
                 own[:, column] += weight * truth
-        return [self._item(source, list(map(tuple, p.tolist()))) for source, p in points.items()]
+        inputs_first = sorted(points, key=lambda source: not isinstance(source, Variable))
+        return [self._item(own, list(map(tuple, points[own].tolist()))) for own in inputs_first]
 
     def totals(self, column: int = 0) -> tuple[list[int], bool]:
         """The totals that can be reached or, with True, evenly spaced ones of too many."""
@@ -135,7 +136,8 @@ class Card:
         else:
             chances = -np.diff(reached, axis=0, prepend=1, append=0)
             outcomes = (show(output.values[i]) for i in chosen(self.kb, self.head, chances))
-            columns.append(["typical value" if output.numbers else "outcome", *outcomes])
+            title = "typical value" if output.numbers else "outcome"
+            columns.append([title + self._unit(output), *outcomes])
             if output.numbers:
                 form = f".{max(0, 2 - math.floor(math.log10(np.ptp(output.numbers))))}f"
                 ends = quantiles(output.numbers, chances).T
@@ -145,7 +147,7 @@ class Card:
                 columns += ([show(value), *map(_percent, own)] for value, own in shares)
         return list(map(list, zip(*columns, strict=True)))
 
-    def instructions(self) -> str:
+    def instructions(self, count: str = "total") -> str:
         """How the outcome follows from the totals."""
         words, show = self.words, self.words.show
         said = [*map(words.decision, self.decisions), *self.never()]
@@ -160,14 +162,14 @@ class Card:
                 first += f" So it is {show(self.others[0])} if no score is above 0."
             return " ".join([first, *said])
         rule = decided(self.kb)[self.head][0] if self.decisions else self.rules[0]
-        if self.output and self.output.numbers and rule.confidence:
+        if self.output and self.output.numbers and rule.confidence and not self.decisions:
             first = "Look up the total for the typical value, and the range that is 80% likely."
         elif rule.steps:
-            first = f"The outcome is {words.grades(rule, 'total')}."
+            first = f"The outcome is {words.grades(rule, count)}."
         else:
             yes = show(self.columns[0]) if self.output else "yes"
             no = f", and otherwise {show(self.others[0])}" if self.output else ""
-            first = f"The outcome is {yes} if the total is at least {rule.m}{no}."
+            first = f"The outcome is {yes} if the {count} is at least {rule.m}{no}."
         return " ".join([first, *said])
 
     def never(self) -> Iterator[str]:
@@ -182,6 +184,9 @@ class Card:
         for place, (value, (_, high)) in enumerate(scores.items()):
             if (high, -place) < bar:
                 yield f"The outcome is never {self.words.show(value)}: another always beats it."
+
+    def _unit(self, variable: Variable) -> str:
+        return f" ({self.words.show(unit)})" if (unit := variable.attributes.unit) else ""
 
     def _ends(self, column: int) -> tuple[int, int]:
         options = [[points[column] for points in item.points.values()] for item in self.items]
@@ -206,11 +211,10 @@ class Card:
     def _item(self, source: Variable | Formula, points: list[tuple[int, ...]]) -> Item:
         """Neighbouring intervals, and many values, share a row if they have the same points."""
         variable = source if isinstance(source, Variable) else YesNo("")
-        if not isinstance(source, Variable):
-            name = self.words.formula(source)
+        if isinstance(source, Variable):
+            name = self.words.name(source.name) + self._unit(source)
         else:
-            unit = source.attributes.unit
-            name = self.words.name(source.name) + (f" ({self.words.show(unit)})" if unit else "")
+            name = self.words.formula(source)
         answers = answers_of(variable)
         recorded = range(len(answers) - variable.has_missing)
         if isinstance(variable, Number):

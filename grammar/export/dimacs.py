@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 from itertools import pairwise
 
-from mofn.grammar.export.gates import heads, members, needs_all, needs_one, ranked_scores
+from mofn.grammar.export.gates import heads, ranked_scores
 from mofn.grammar.export.text import readable
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Circuit, Gate, Group, Kind, circuit_of
@@ -14,7 +14,7 @@ from mofn.kb.clauses import Clauses
 from mofn.kb.decisions import decided
 from mofn.kb.errors import MofnWarning
 from mofn.kb.priors import ladder_literals
-from mofn.kb.variables import Category, Number, YesNo
+from mofn.kb.variables import Number, YesNo
 
 NAME_TABLE = "c The atoms of a mofn base, by variable:"
 _MOST_WEIGHT = 2**62  # the format holds the sum of the soft weights below 2^63
@@ -66,15 +66,12 @@ class _Encoding:
     def clause(self, node: int) -> list[int]:
         """A clause that holds when a formula does: the formula itself, if it is one."""
         gate = self._circuit.gates[node]
-        if gate.kind is Kind.HARD and needs_one(gate) and len(gate.sources):
+        if gate.kind is Kind.HARD and gate.needs_one and len(gate.sources):
             return [literal for literal, _ in self._terms(gate)]
         return [self.literal(node)]
 
     def _terms(self, gate: Gate) -> list[tuple[int, int]]:
-        return [
-            (self.literal(node) if positive else -self.literal(node), weight)
-            for node, positive, weight in members(gate)[0]
-        ]
+        return [(self.literal(n) if sign else -self.literal(n), w) for n, sign, w in gate.members]
 
     def _fires(self, gate: Gate) -> int:
         terms, clauses = self._terms(gate), self.clauses
@@ -82,9 +79,9 @@ class _Encoding:
             bits = clauses.sum(terms)
             reached = clauses.at_least(bits, -gate.lowest)
             return clauses.all_of(reached, -clauses.at_least(bits, 1 - gate.lowest))
-        if needs_all(gate):
+        if gate.needs_all:
             return clauses.all_of(*(literal for literal, _ in terms))
-        if needs_one(gate):
+        if gate.needs_one:
             return clauses.any_of(*(literal for literal, _ in terms))
         return clauses.at_least(clauses.sum(terms), -gate.lowest)
 
@@ -93,7 +90,7 @@ class _Encoding:
         if isinstance(group.variable, Number | YesNo):
             for lower, higher in pairwise(ladder_literals(group.variable, literals)):
                 self.clauses.add(-higher, lower)
-        elif isinstance(group.variable, Category):
+        else:
             self.clauses.exactly_one(literals)
 
     def _define_winner(self, output: Group) -> None:

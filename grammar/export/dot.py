@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from mofn.grammar.export.gates import members
 from mofn.grammar.export.text import readable
 from mofn.grammar.export.words import Words
 from mofn.kb.base import KnowledgeBase
@@ -44,16 +43,14 @@ def to_dot(kb: KnowledgeBase) -> str:
 def _test(gate: Gate) -> str:
     if gate.kind is Kind.SCORE and gate.origin is None:
         return "no rule: scores 0"
-    listed, m = members(gate)
-    total = sum(member.weight for member in listed)
-    test = f"{'exactly ' * (gate.kind is Kind.EQUAL)}{m} of {total}"
+    test = f"{'exactly ' * (gate.kind is Kind.EQUAL)}{-gate.lowest} of {gate.highest - gate.lowest}"
     if gate.confidence:
         test += f", confidence {spell_number(gate.confidence)}"
     return test + (", never below" if gate.kind is Kind.IMPLIED else "")
 
 
 def _edges(gate: Gate) -> Iterator[str]:
-    for node, positive, weight in members(gate)[0]:
+    for node, positive, weight in gate.members:
         style = [] if positive else _NEGATED
         if weight > 1:
             style = [*style, f'taillabel="×{weight}", penwidth={min(weight, 4)}']

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from mofn.grammar.export.cards import Card, score_of, scorecards
+from mofn.grammar.export.cards import Card, scorecards
 from mofn.grammar.export.text import markdown_text
 from mofn.grammar.export.traits import traits
-from mofn.grammar.export.words import Words, times
+from mofn.grammar.export.words import Words, score_text, times
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import counted
 from mofn.kb.figures import caveats, is_record
@@ -46,6 +46,8 @@ class _Writer(Words):
         # The first comments open the text, and any others go with the statement below them.
         statements = [statement for statement in kb.statements if not is_record(statement)]
         self._opening = list(takewhile(lambda s: s.is_remark and s.comment is not None, statements))
+        listed = [set(profile.atoms) for profile in kb.profiles]
+        self._in_every_profile = set.intersection(*listed) if listed else set()
         self._comments: dict[int, list[Statement]] = {}
         self._closing: list[Statement] = []
         for statement in statements[len(self._opening) :]:
@@ -56,7 +58,7 @@ class _Writer(Words):
 
     def text(self) -> str:
         kb, cards = self.kb, scorecards(self)
-        notes = [_CONFIDENCE] * any(rule.confidence for rule in kb.rules)
+        notes = [_CONFIDENCE] * any(r.confidence and not self._is_a_score(r) for r in kb.rules)
         notes += [_SUPPORT] * any("support" in rule.notes for rule in kb.rules)
         inputs = [v for v in kb.variables.values() if not isinstance(v, Output)]
         sections = {
@@ -64,9 +66,7 @@ class _Writer(Words):
             "Outputs": [
                 self._noted(self._output(c, c.output), c.output) for c in cards if c.output
             ],
-            "Decisions": [
-                self._noted(c.instructions(), *c.decisions) for c in cards if c.decisions
-            ],
+            "Decisions": [self._decisions(card) for card in cards if card.decisions],
             "Constraints": [self._noted(self._constraint(c), c) for c in kb.constraints],
             "Inputs": ["\n".join(map(self._input, inputs))],
             "Profiles": [self._profiles()] if kb.profiles else [],
@@ -93,17 +93,15 @@ class _Writer(Words):
         if rule.steps:
             lead += f" is {self.grades(rule)}. These count:"
         elif rule.confidence and self._is_a_score(rule):
-            lead += (
-                f" is met from a count of {rule.m}. It starts from the score "
-                f"{score_of(rule, 0):.10g}, and gains {spell_number(rule.confidence)} for each of "
-                "these that holds:"
-            )
+            lead += f" has the score {score_text(rule, 'count')}. These count:"
         else:
-            when = " when" if rule.biconditional else " whenever"
-            return self._sentence(
-                f"{lead},{when * (rule.formula not in (TRUE, FALSE))}", rule.formula
-            )
+            when = ", when" if rule.biconditional else ", whenever"
+            is_constant = rule.formula in (TRUE, FALSE)
+            return self._sentence(lead + ("," if is_constant else when), rule.formula)
         return "\n".join([lead, "", *self._items(rule.normal)])
+
+    def _decisions(self, card: Card) -> str:
+        return self._noted(f"**{card.name}**: {card.instructions('count')}", *card.decisions)
 
     def _constraint(self, constraint: Constraint) -> str:
         lead = "It must be that"
@@ -130,9 +128,7 @@ class _Writer(Words):
         kb, shares = self.kb, dict.fromkeys(variable.atoms, "")
         priors = atom_confidences(variable, kb.prior(variable)) if shares else ()
         for atom, prior in zip(variable.atoms, priors, strict=True):
-            if atom in variable.stated or (
-                kb.profiles and all(atom in p.priors for p in kb.profiles)
-            ):
+            if atom in variable.stated or atom in self._in_every_profile:
                 shares[atom] = f" ({_percent(prior)})"
         missing = f", or missing{shares.popitem()[1]}" if variable.has_missing and shares else ""
         name = self.name(variable.name)
@@ -142,10 +138,8 @@ class _Writer(Words):
         elif isinstance(variable, Category):
             options[0] = f"{'from low to high,' if variable.ordered else 'one of'} {options[0]}"
         else:
-            unit = variable.attributes.unit
-            options.insert(
-                0, f"a number of {self.show(unit)}" if unit and not shares else "a number"
-            )
+            unit = None if shares else variable.attributes.unit  # the cuts show it
+            options.insert(0, f"a number of {self.show(unit)}" if unit else "a number")
         column = f" ({self.show(variable.name)})" * bool(variable.attributes.label)
         said = "; ".join([", ".join(options) + missing, *self.readings(variable)])
         words = " ".join(s.comment or "" for s in self._said_of(variable)).split()
@@ -161,9 +155,9 @@ class _Writer(Words):
             "input tells of the unknown ones. The shares above are the means over all profiles."
         ]
         for weight, own in sorted(described, key=lambda pair: -pair[0])[:_MOST_PROFILES]:
-            typical = " and ".join(self.literal(trait.literal) for trait in own)
-            likely = f"it is likelier that {typical}" if own else "nothing stands out"
-            sentences.append(f"In one, with {_percent(weight)} of the cases, {likely}.")
+            typical = "; ".join(self.literal(trait.literal) for trait in own)
+            likely = f"stands out by: {typical}" if own else "is much like the average"
+            sentences.append(f"One, with {_percent(weight)} of the cases, {likely}.")
         return self._noted(" ".join(sentences), *kb.profiles)
 
     def _is_a_score(self, rule: Rule) -> bool:

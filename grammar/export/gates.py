@@ -1,4 +1,4 @@
-"""What the exports that compute with a base's gates have in common."""
+"""What the exports to solvers have in common."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,6 @@ from mofn.kb.circuit import Circuit, Gate, Group, Kind
 from mofn.kb.errors import LimitError, quoted
 
 MAX_SCORES = 1_000_000
-
-
-class Member(NamedTuple):
-    node: int
-    positive: bool
-    weight: int
 
 
 class Score(NamedTuple):
@@ -22,26 +16,10 @@ class Score(NamedTuple):
     excess: int
 
 
-def members(gate: Gate) -> tuple[list[Member], int]:
-    """A gate as M of N again: its members, all of positive weight, and M."""
-    pairs = zip(gate.sources.tolist(), gate.weights.tolist(), strict=True)
-    return [Member(node, weight > 0, abs(weight)) for node, weight in pairs], -gate.lowest
-
-
 def heads(circuit: Circuit) -> list[Gate]:
     """The gates of the atoms that follow from their own counts, and compete with none."""
     gates = filter(None, map(circuit.gates.get, circuit.nodes.values()))
     return [gate for gate in gates if gate.kind is not Kind.SCORE]
-
-
-def needs_all(gate: Gate) -> bool:
-    """Whether the count reaches M only if every member holds."""
-    return 0 <= gate.highest < min(abs(gate.weights), default=1)
-
-
-def needs_one(gate: Gate) -> bool:
-    """Whether the count reaches M exactly if some member holds."""
-    return 0 < -gate.lowest <= min(abs(gate.weights), default=1)
 
 
 def ranked_scores(output: Group, circuit: Circuit) -> list[Score]:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from mofn.kb.base import KnowledgeBase
+from mofn.kb.spelling import printable_json
 
 FORMAT = "mofn-rules"
 
@@ -17,8 +18,4 @@ def to_json(kb: KnowledgeBase) -> str:
 def _dumped(record: dict[str, Any]) -> str:
     """JSON that is also safe inside a script element, with letters of any script left readable."""
     text = json.dumps(record, ensure_ascii=False).replace("</", "<\\/").replace("<!", "\\u003c!")
-    return text if text.isprintable() else "".join(map(_printable, text))
-
-
-def _printable(character: str) -> str:
-    return character if character.isprintable() else json.dumps(character)[1:-1]
+    return printable_json(text)

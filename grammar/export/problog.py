@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 
-from mofn.grammar.export.gates import members, needs_all, needs_one
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
 from mofn.kb.variables import Number, Output, YesNo
@@ -50,7 +49,6 @@ class _Program:
         self._circuit = circuit = circuit_of(kb)
         self._names = {node: f"part({node})" for node in circuit.gates}
         self._names |= {node: atom(key) for key, node in circuit.nodes.items()}
-        self._helpers: set[str] = set()
 
     def text(self) -> str:
         circuit = self._circuit
@@ -62,9 +60,10 @@ class _Program:
             [*self._profile(), *inputs],
             rules + outputs,
             list(self._constraints()),
-            *([_HELPERS[name]] for name in sorted(self._helpers)),
         ]
-        return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
+        text = "\n\n".join("\n".join(section) for section in sections if section)
+        helpers = (helper for name, helper in _HELPERS.items() if f"{name}(" in text)
+        return "\n\n".join([text, *helpers]) + "\n"
 
     def _profile(self) -> Iterator[str]:
         if self._kb.profiles:
@@ -96,15 +95,14 @@ class _Program:
 
     def _rule(self, gate: Gate) -> str:
         head, m = self._names[gate.node], -gate.lowest
-        if gate.kind is Kind.HARD and (needs_all(gate) or needs_one(gate)):
-            goals = [self._goal(node, positive) for node, positive, _ in members(gate)[0]]
-            separator, empty = (", ", "true") if needs_all(gate) else ("; ", "fail")
+        if gate.kind is Kind.HARD and (gate.needs_all or gate.needs_one):
+            goals = [self._goal(node, positive) for node, positive, _ in gate.members]
+            separator, empty = (", ", "true") if gate.needs_all else ("; ", "fail")
             return f"{head} :- {separator.join(goals) or empty}."
         body = [self._count(gate)]
         if gate.kind is not Kind.GRADED:
             body.append(f"S {'=:=' if gate.kind is Kind.EQUAL else '>='} {m}")
         if gate.kind in (Kind.GRADED, Kind.IMPLIED):
-            self._helpers.add("share")
             body += [f"Z is {_score(gate)}", "share(Z, [Z, 0], P)"]
             ladder = self._circuit.group_of.get(gate.node)
             if ladder and gate.node + 1 in ladder.nodes:
@@ -116,7 +114,6 @@ class _Program:
         return f"{head} :- {', '.join(body)}."
 
     def _output(self, output: Group) -> Iterator[str]:
-        self._helpers.add("share")
         names = [self._names[node] for node in output.nodes]
         for node, name in zip(output.nodes, names, strict=True):
             gate = self._circuit.gates[node]
@@ -138,8 +135,7 @@ class _Program:
             yield f"evidence({kept}, true)."
 
     def _count(self, gate: Gate) -> str:
-        self._helpers.add("count")
-        listed = (f"if({self._goal(node, sign)}, {w})" for node, sign, w in members(gate)[0])
+        listed = (f"if({self._goal(node, sign)}, {w})" for node, sign, w in gate.members)
         return f"count([{', '.join(listed)}], S)"
 
     def _goal(self, node: int, positive: bool) -> str:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mofn.grammar.export.cards import Answer, Card, Interval, Special, score_of, scorecards
 from mofn.grammar.export.text import markdown_text
-from mofn.grammar.export.words import Words, figures_in
+from mofn.grammar.export.words import Words, figures_in, score_text
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.figures import caveats
-from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Require, Rule
 
 _HOW_TO = (
@@ -83,7 +82,7 @@ def _one_rule(card: Card, rule: Rule) -> Iterator[str]:
         return
     rivals = list(map(markdown_text, card.others))
     factor = f"{len(rivals)} × " if len(rivals) > 1 else ""
-    formula = f"probability = 1 / (1 + {factor}exp(-{_score(rule)}))"
+    formula = f"probability = 1 / (1 + {factor}exp(-{score_text(rule)}))"
     if not rule.biconditional:
         yield f"Below {rule.m} the probability is 0. From there, {formula}."
     elif not rivals:
@@ -98,7 +97,7 @@ def _competition(card: Card) -> Iterator[str]:
     rules = dict(zip(card.columns, card.rules, strict=True))
     yield "Add up each column, and turn its total into a score:"
     yield "\n".join(
-        f"- {markdown_text(value)}: score = {_score(rules[value]) if value in rules else 0}"
+        f"- {markdown_text(value)}: score = {score_text(rules[value]) if value in rules else 0}"
         for value in card.output.values
     )
     reached = [(rule, card.totals(column)[0]) for column, rule in enumerate(card.rules)]
@@ -112,12 +111,6 @@ def _competition(card: Card) -> Iterator[str]:
         f"{card.instructions()} A value's probability is exp(its score) divided by the sum of "
         "exp(score) over all the values."
     )
-
-
-def _score(rule: Rule) -> str:
-    middle = rule.m - 0.5
-    sign = "-" if middle > 0 else "+"
-    return f"{spell_number(rule.confidence or 0)} × (total {sign} {spell_number(abs(middle))})"
 
 
 def _answer(answer: Answer) -> str:

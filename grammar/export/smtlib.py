@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
-from mofn.grammar.export.gates import Score, heads, members, needs_all, needs_one, ranked_scores
+from mofn.grammar.export.gates import Score, heads, ranked_scores
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.circuit import Gate, Group, Kind, circuit_of
 from mofn.kb.decisions import decided
@@ -91,11 +91,8 @@ class _Script:
         yield f"(declare-const {top} Real)"
         earlier = "false"
         for node, key in keys.items():
-            score, atom, so_far = (
-                symbol(key, "score"),
-                self._symbols[node],
-                symbol(key, "or earlier"),
-            )
+            atom = self._symbols[node]
+            score, so_far = symbol(key, "score"), symbol(key, "or earlier")
             yield f"(assert (>= {top} {score}))"
             yield f"(assert (= {atom} (and (= {top} {score}) (not {earlier}))))"
             yield f"(define-fun {so_far} () Bool (or {atom} {earlier}))"
@@ -107,19 +104,15 @@ class _Script:
         return term if positive else f"(not {term})"
 
     def _fires(self, gate: Gate) -> str:
-        if gate.kind is not Kind.EQUAL and (needs_all(gate) or needs_one(gate)):
-            terms = [self._term(node, positive) for node, positive, _ in members(gate)[0]]
-            return _applied(
-                *(("and", terms, "true") if needs_all(gate) else ("or", terms, "false"))
-            )
+        if gate.kind is not Kind.EQUAL and (gate.needs_all or gate.needs_one):
+            terms = [self._term(node, positive) for node, positive, _ in gate.members]
+            operator, empty = ("and", "true") if gate.needs_all else ("or", "false")
+            return _applied(operator, terms, empty)
         relation = "=" if gate.kind is Kind.EQUAL else ">="
         return f"({relation} {self._count(gate)} {_real(-gate.lowest)})"
 
     def _count(self, gate: Gate) -> str:
-        terms = [
-            f"(ite {self._term(node, positive)} {weight}.0 0.0)"
-            for node, positive, weight in members(gate)[0]
-        ]
+        terms = [f"(ite {self._term(node, sign)} {w}.0 0.0)" for node, sign, w in gate.members]
         return _applied("+", terms, "0.0")
 
 

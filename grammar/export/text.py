@@ -6,7 +6,7 @@ from mofn.kb.spelling import is_number, spell_string
 
 # What makes a spreadsheet take a cell for a formula; a cell that looks guarded is guarded again.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
-_MARKUP = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$)")
+_MARKUP = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|(?<=\d)[.)](?= |$)")
 
 
 def readable(name: str) -> str:

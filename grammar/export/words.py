@@ -11,6 +11,7 @@ from mofn.kb.base import KnowledgeBase
 from mofn.kb.figures import caveats, is_stale
 from mofn.kb.formula import FALSE, TRUE, Connective, Formula, Literal, Threshold
 from mofn.kb.score import TITLES, Score, figure_text
+from mofn.kb.spelling import spell_number
 from mofn.kb.statements import Decide, Rule
 from mofn.kb.variables import OTHER, Output, Variable
 
@@ -61,14 +62,14 @@ class Words:
         name, (sign, value) = self.name(variable.name), variable.split(key)
         if key == variable.missing_atom:
             return f"{name} {_RELATIONS['='][positive]} missing"
-        or_missing = " or missing" * (variable.has_missing and sign != "=" and not positive)
+        or_missing = " or missing" if self._gap_included_in(literal) else ""
         return f"{name} {_RELATIONS[sign][positive]} {self.value(variable, value)}{or_missing}"
 
     def formula(self, formula: Formula, *, nested: bool = False) -> str:
         """A formula on one line, such as `safety is high and (doors is 2 or 3)`."""
         if isinstance(formula, Literal):
             text = self.literal(formula)
-            return f"({text})" if nested and text.endswith(" or missing") else text
+            return f"({text})" if nested and self._gap_included_in(formula) else text
         if formula in (TRUE, FALSE):
             return "always" if formula == TRUE else "never"
         parts = [self.formula(member, nested=True) for member in formula.members]
@@ -77,12 +78,11 @@ class Words:
             text = f"at least {formula.m} of: {'; '.join(counted) or 'nothing'}"
         elif formula.operator == "~":
             return f"not {parts[0]}"
+        elif formula.operator in ("&", "|"):
+            text = _JOINTS[formula.operator].join(self._shortened(formula, parts))
         else:
-            if variable := self._shared_by(formula.members):  # say its name once
-                lead = f"{self.name(variable.name)} is "
-                parts[1:] = (part.replace(lead, "", 1) for part in parts[1:])
-            parts[:-1] = (f"({part})" if part.startswith("not ") else part for part in parts[:-1])
-            text = _JOINTS[formula.operator].join(parts)
+            first = f"({parts[0]})" if parts[0].startswith("not ") else parts[0]
+            text = first + _JOINTS[formula.operator] + parts[1]
         return f"({text})" if nested else text
 
     def is_short(self, formula: Formula) -> bool:
@@ -138,6 +138,31 @@ class Words:
         is_known = score.positive and score.positive in self.kb
         return f'{rows}, for "{self.literal(Literal(str(score.positive)))}"' if is_known else rows
 
+    def _shortened(self, formula: Connective, parts: Sequence[str]) -> list[str]:
+        """The words for the members of `&` or `|`, as one would say them together."""
+        said, implied = list(parts), set()
+        for place, member in enumerate(formula.members):
+            gap = self._gap_included_in(member)
+            if gap and formula.operator == "&" and Literal(gap, False) in formula.members:
+                said[place] = self.formula(member).removesuffix(" or missing")  # as in `age<45`
+                implied.add(Literal(gap, False))
+        said = [part for part, m in zip(said, formula.members, strict=True) if m not in implied]
+        # With the negations last, "not" cannot seem to reach over what follows.
+        first, *rest = sorted(said, key=lambda part: part.startswith("not "))
+        if variable := self._shared_by(formula.members):
+            name = self.name(variable.name)
+            has_not = any(part.startswith(f"{name} is not ") for part in said)
+            rest = [part.replace(f"{name} " if has_not else f"{name} is ", "", 1) for part in rest]
+        return [first, *rest]
+
+    def _gap_included_in(self, formula: Formula) -> str | None:
+        """The atom `age=?`, if this is a literal like `~age>=45`, which holds there too."""
+        if not isinstance(formula, Literal) or formula.positive:
+            return None
+        variable = self.kb.variable_of(formula.atom)
+        is_compared = variable and variable.split(formula.atom)[0].startswith(">")
+        return variable.missing_atom if variable and is_compared else None
+
     def _shared_by(self, members: Sequence[Formula]) -> Variable | None:
         """The variable that these compare, if they are all literals about the same one."""
         owners = {self.kb.variable_of(m.atom) if isinstance(m, Literal) else None for m in members}
@@ -146,6 +171,13 @@ class Words:
 
 def times(weight: int) -> str:
     return {1: "", 2: " (counts twice)"}.get(weight, f" (counts {weight} times)")
+
+
+def score_text(rule: Rule, count: str = "total") -> str:
+    """How a graded rule's log-odds or score follows from its count."""
+    middle = rule.m - 0.5
+    sign = "-" if middle > 0 else "+"
+    return f"{spell_number(rule.confidence or 0)} × ({count} {sign} {spell_number(abs(middle))})"
 
 
 def figures_in(score: Score) -> list[Figure]:

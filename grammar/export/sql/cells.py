@@ -65,10 +65,9 @@ class Cell(NamedTuple):
 class TypedCells:
     """Columns that hold numbers, booleans, and values spelled as declared; NULL is the only gap."""
 
-    keeps_types = True  # a number is compared in its column's own type
-
     def __init__(self, query: Query) -> None:
         self.query, self.sql = query, query.dialect
+        self._narrows_literals = self.sql.narrows_literals
 
     def read(self, variable: Input) -> Cell:
         name, source = variable.name, self.query.source(variable.name)
@@ -124,20 +123,14 @@ class TypedCells:
         tests = [f"{text} {self._among(own)}" for own in texts]
         if OTHER in exact:
             named = [form for form in stored if form != OTHER]
-            tests[exact[OTHER]] = (
-                f"NOT {text} {self._among(named)}" if named else f"{text} = {text}"
-            )
+            is_other = f"NOT {text} {self._among(named)}" if named else f"{text} = {text}"
+            tests[exact[OTHER]] = is_other
         return Cell([f"CAST({test} AS INTEGER)" for test in tests], blank)
 
     def compare(self, value: str, sign: str, at: float, is_float32: str) -> str:
         """As in mofn, a float32 is compared with the float32 that is nearest to the bound."""
         bound = spell_number(at)
-        if (
-            self.keeps_types
-            and self.sql.narrows_literals
-            and len(bound) < 8
-            and 1e-4 <= abs(at) < 1e7
-        ):
+        if self._narrows_literals and len(bound) < 8 and 1e-4 <= abs(at) < 1e7:
             return f"{value} {sign} {bound}"
         with np.errstate(over="ignore"):
             nearest = float(np.float32(at))
@@ -167,11 +160,10 @@ class TypedCells:
 class RawCells(TypedCells):
     """Columns of any type, with cells as people type them."""
 
-    keeps_types = False
-
     def __init__(self, query: Query, *, fractions: bool) -> None:
         super().__init__(query)
         self._fractions = fractions
+        self._narrows_literals = False  # every number is read as a float64
 
     def yes_no(self, name: str, source: str) -> Cell:
         word = self._word(name, source)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise, permutations
 
-from mofn.grammar.export.gates import Member, members, needs_all, needs_one
 from mofn.grammar.export.sql.cells import Cell, RawCells, TypedCells
 from mofn.grammar.export.sql.dialects import DIALECTS
 from mofn.grammar.export.sql.profiles import Profiles, share_missing
@@ -109,11 +108,11 @@ class _Reading(ABC):
     def count(self, gate: Gate, if_unknown: int | None = None) -> str:
         """The weighted count of the members. With 0 or 1, the unknown add their least or most."""
         terms = []
-        for group, own in groupby(members(gate)[0], key=self._together):
+        for group, own in groupby(gate.members, key=lambda member: self._together(member[0])):
             alike = list(own)
-            term = chained("+", (self._term(gate, member) for member in alike))
+            term = chained("+", (self._term(gate, *member) for member in alike))
             if if_unknown is not None:
-                counts = [0, alike[0].weight]
+                counts = [0, sum(weight for _, _, weight in alike)]
                 if isinstance(group, Group):
                     states = group.nodes
                     counts = [sum(w * ((n == s) == sign) for n, sign, w in alike) for s in states]
@@ -121,17 +120,16 @@ class _Reading(ABC):
             terms.append(term)
         return chained("+", terms) or "0"
 
-    def _together(self, member: Member) -> Group | int:
+    def _together(self, node: int) -> Group | int:
         """A comparison of an ordered input is a sum of its values, of which only one can hold."""
-        group = self.circuit.group_of.get(member.node)
-        return group if group and getattr(group.variable, "ordered", False) else member.node
+        group = self.circuit.group_of.get(node)
+        return group if group and getattr(group.variable, "ordered", False) else node
 
-    def _term(self, gate: Gate, member: Member) -> str:
-        column = self.columns[member.node]
-        term = column if member.positive else f"(1 - {column})"
+    def _term(self, gate: Gate, node: int, positive: bool, weight: int) -> str:
+        term = self.columns[node] if positive else f"(1 - {self.columns[node]})"
         if gate.highest - gate.lowest > _LARGEST_INT:
-            return f"{self.sql.double(member.weight)} * {term}"
-        return f"{member.weight} * {term}" if member.weight > 1 else term
+            return f"{self.sql.double(weight)} * {term}"
+        return f"{weight} * {term}" if weight > 1 else term
 
     def score(self, node: int, if_unknown: int | None = None) -> str:
         gate = self.circuit.gates[node]
@@ -156,12 +154,12 @@ class Hard(_Reading):
             yield output.name, self.add(output.name, case(arms))
 
     def fire(self, gate: Gate) -> str:
-        own, m = members(gate)
+        own, m = gate.members, -gate.lowest
         if gate.kind is Kind.EQUAL:
             return f"CAST({self.count(gate)} = {m} AS INTEGER)"
-        if own and (needs_all(gate) or needs_one(gate)):
+        if own and (gate.needs_all or gate.needs_one):
             tests = (f"{self.columns[node]} = {int(positive)}" for node, positive, _ in own)
-            return f"CAST({chained('AND' if needs_all(gate) else 'OR', tests)} AS INTEGER)"
+            return f"CAST({chained('AND' if gate.needs_all else 'OR', tests)} AS INTEGER)"
         return _verdict(f"{self.count(gate, 0)} >= {m}", f"{self.count(gate, 1)} < {m}")
 
     def compete(self, output: Group) -> None:
@@ -198,10 +196,8 @@ class Confidences(_Reading):
         yield from columns.items()
         for output in self.kb.output_variables:
             winner = self._chosen(output, [columns[atom] for atom in output.atoms])
-            yield (
-                output.name,
-                self.add(output.name, case(enumerate(self.values(output)), of=winner)),
-            )
+            value = case(enumerate(self.values(output)), of=winner)
+            yield output.name, self.add(output.name, value)
         for decision in () if self.kb.output_variables else self.kb.decisions:
             test = f"CAST({self._reaches(columns[decision.key], decision)} AS INTEGER)"
             yield f"{decision.key} decision", self.add("decision", test)

@@ -53,8 +53,8 @@ def test_english_names_the_value_that_has_no_rule_and_rounds_no_prior_to_certain
 def test_english_gives_competing_rules_as_scores():
     kb = mofn.loads("output o in {x, y, z}\n0.5: o=x <-> -3 of {2*a, b}\n3: o=y <-> a & c")
     text = mofn.export(kb, "english")
-    assert "starts from the score 1.75, and gains 0.5 for each of these that holds:\n\n- a" in text
-    assert "starts from the score -4.5, and gains 3 " in text
+    assert "has the score 0.5 × (count + 3.5). These count:\n\n- a" in text
+    assert "has the score 3 × (count - 1.5)." in text
     assert "The score of z is always 0." in text
 
 
@@ -76,7 +76,7 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
         "- job is a or b",
     ]
     assert lines[lines.index("## Decisions") + 2] == (  # a count of 1 gives sigmoid(-1), or 27%
-        "The outcome is home for a total below 1, ward from 1, icu from 3. "
+        "**site**: The outcome is home for a count below 1, ward from 1, icu from 3. "
         'The decision is "site is at least ward" from a probability of 10% up.'
     )
     assert lines[-5:-1] == [
@@ -90,7 +90,7 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
 
 def test_a_negation_on_one_line_cannot_be_misread():
     text = mofn.export(mofn.loads("h <-> 1 of {a | ~b | c, a & ~c}"), "english")
-    assert "- a or (not b) or c\n- a and not c\n" in text
+    assert "- a or c or not b\n- a and not c\n" in text
 
 
 def test_english_keeps_each_comment_beside_its_statement():
@@ -121,7 +121,7 @@ def test_english_sums_up_the_profiles_in_one_paragraph():
         .split("\n")[2:-1]
     )
     assert "20 profiles over 1 input" in paragraph
-    assert "with 6.9% of the cases, it is likelier that a." in paragraph
+    assert "with 6.9% of the cases, stands out by: a." in paragraph
 
 
 @pytest.mark.parametrize("format", WRITERS)
@@ -213,3 +213,32 @@ def test_latex_tells_names_from_the_words_and_signs_of_the_language():
     assert r"$\textsf{in} \in \{ \textsf{a-b} , \textsf{*} \}$" in text
     assert r"\leftarrow 1 \text{ of } \{ 2 \cdot \textsf{at} {<} -5 ," in text
     assert r"\textsf{x \& y}" in text
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ("age<45", "age is below 45"),
+        ("~age>=45", "age is below 45 or missing"),
+        ("age>=30 & age<45", "age is at least 30 and below 45"),
+        ("age<30 & fit", "age is below 30 and fit"),
+        ("~age>=45 | age!=?", "(age is below 45 or missing) or is not missing"),
+        ("job!=clerk | job=?", "job is not clerk or is missing"),
+        ("~fit & ~rich & young", "young and not fit and not rich"),
+    ],
+)
+def test_english_says_a_member_as_a_person_would(member, words):
+    kb = mofn.loads(
+        f"input age at {{30, 45, ?}}, job in {{clerk, *, ?}}\nh <-> 1 of {{{member}, z}}"
+    )
+    assert f"\n- {words}\n" in mofn.export(kb, "english")
+
+
+def test_english_names_what_each_decision_is_about():
+    text = mofn.export(mofn.loads("2: h <-> 2 of {a, b, c}\ndecide h at 0.1"), "english")
+    assert "**h**: The outcome is yes if the count is at least 1." in text
+
+
+def test_english_does_not_say_that_a_competing_class_wins_from_its_m():
+    kb = mofn.loads("output y in {p, q, r}\n1: y=p <-> a\n9: y=q <-> b")
+    assert "more likely than not" not in mofn.export(kb, "english")

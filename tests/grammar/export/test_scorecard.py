@@ -181,14 +181,14 @@ def test_a_conjunction_is_one_item_and_the_total_is_the_rules_count():
     ((_, lines, (points, _)),) = sections(mofn.export(kb, "scorecard"))
     assert lines[0] == "The outcome is yes if the total is at least 5."
     assert points[1:] == [
-        ["Heat is above 38 C and not vaccinated", "yes", "3"],
-        ["", "no", "0"],
         ["job", "a", "1"],
         ["", "b", "1"],
         ["", "c", "2"],
         ["Heat (C)", "below 36", "0"],
         ["", "36 to 38", "1"],
         ["", "above 38", "0"],
+        ["Heat is above 38 C and not vaccinated", "yes", "3"],
+        ["", "no", "0"],
         ["at least 2 of: x; y; z", "yes", "1"],
         ["", "no", "0"],
     ]
