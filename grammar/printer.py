@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from mofn.kb import spelling
 from mofn.kb.base import KnowledgeBase, checked_base
 from mofn.kb.files import StrPath, write_text
-from mofn.kb.formula import Threshold
+from mofn.kb.formula import Threshold, is_flat
 from mofn.kb.protocol import Note, Statement, lead_and_body
-from mofn.kb.spelling import formula_pieces, is_number, spell_name, spell_string, spell_value
+from mofn.kb.spelling import is_number, spell_name, spell_string, spell_value
 from mofn.kb.statements import AboutAFormula
 from mofn.kb.variables import Input
 
@@ -66,10 +67,12 @@ def statement_text(statement: Statement, kb: KnowledgeBase) -> str:
     """One statement of a base, wrapped if it is long."""
     lead, body = lead_and_body(statement, kb)
     text = _wrapped(lead, body)
-    formula = statement.formula if isinstance(statement, AboutAFormula) else None
-    if "\n" in text and formula and not isinstance(formula, Threshold):
-        first, *rest = formula_pieces(formula, kb.spell)  # lines break only inside brackets
-        text = _wrapped(lead, ["(" + first, *rest]) + ")"
+    if "\n" in text and isinstance(statement, AboutAFormula):
+        if isinstance(statement.formula, Threshold):
+            text = _one_member_a_line(statement, statement.formula, kb) or text
+        else:
+            first, *rest = spelling.formula_pieces(statement.formula, kb.spell)
+            text = _wrapped(lead, ["(" + first, *rest]) + ")"  # lines break only inside brackets
     return "  ".join(filter(None, [text, _notes(statement.notes), comment_text(statement)]))
 
 
@@ -81,14 +84,25 @@ def comment_text(statement: Statement) -> str:
     return "\n".join(("#" + line if line[:1] == "#" else "# " + line).rstrip() for line in lines)
 
 
-def _wrapped(lead: str, pieces: Sequence[str]) -> str:
+def _one_member_a_line(statement: AboutAFormula, count: Threshold, kb: KnowledgeBase) -> str | None:
+    """None if every member is written as a literal, since those read well side by side."""
+    members = [] if is_flat(count) else list(spelling.member_pieces(count, kb.spell))
+    if all(len(pieces) == 1 for pieces in members):
+        return None
+    emptied = statement.replace(body=Threshold(count.m, (), ()))
+    opening = _wrapped(*lead_and_body(emptied, kb)).removesuffix("}")
+    lines = (_wrapped(_INDENT + first, rest, 2 * _INDENT) for first, *rest in members)
+    return "\n".join([opening, *lines, "}"])
+
+
+def _wrapped(lead: str, pieces: Sequence[str], indent: str = _INDENT) -> str:
     first = "".join(pieces[:1])
     lines = [lead + " " * (first[:1] not in ":") + first]
     for piece in pieces[1:]:
         if len(lines[-1]) + len(piece) < _WIDTH:
             lines[-1] += " " + piece
         else:
-            lines.append(_INDENT + piece)
+            lines.append(indent + piece)
     return "\n".join(lines)
 
 

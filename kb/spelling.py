@@ -4,13 +4,14 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from mofn.kb.formula import FALSE, TRUE, Formula, Literal, Threshold
 
 Speller = Callable[[Literal | str], str]
 
+_LONGEST_UNBROKEN = 80  # characters of a member that are kept on one line
 _KEYWORD = re.compile("and|false|not|of|or|true", re.IGNORECASE)
 _BINDING = {"<->": 1, "->": 2, "|": 3, "&": 4, "~": 5}
 _PLAIN_ASCII = re.compile(r"\w[\w.?/+%']*(-[\w.?/+%']+)*", re.ASCII)
@@ -132,8 +133,9 @@ def _pieces(formula: Formula, spell_atom: Speller, tightness: int) -> list[str]:
     rest = binding if formula.operator == "->" else inner
     operands = [_pieces(m, spell_atom, rest if i else inner) for i, m in enumerate(formula.members)]
     pieces, *others = _with_below(operands) if formula.operator == "&" else operands
+    pieces = _unbroken(pieces)
     for operand in others:
-        pieces += _around(f"{formula.operator} ", operand, "")
+        pieces += _around(f"{formula.operator} ", _unbroken(operand), "")
     return _around("(", pieces, ")") if others and binding < tightness else pieces
 
 
@@ -150,13 +152,20 @@ def _with_below(conjuncts: list[list[str]]) -> list[list[str]]:
     return joined
 
 
-def _threshold_pieces(formula: Threshold, spell_atom: Speller, tightness: int) -> list[str]:
-    pieces: list[str] = []
+def member_pieces(formula: Threshold, spell_atom: Speller) -> Iterator[list[str]]:
+    """The pieces of each member of a count, with its weight and a comma."""
     for weight, member in zip(formula.weights, formula.members, strict=True):
-        if weight == 1:
-            pieces += _around("", _pieces(member, spell_atom, 0), ",")
-        else:
-            pieces += _around(f"{weight}*", _pieces(member, spell_atom, _BINDING["~"]), ",")
+        factor, tightness = ("", 0) if weight == 1 else (f"{weight}*", _BINDING["~"])
+        yield _around(factor, _pieces(member, spell_atom, tightness), ",")
+
+
+def _unbroken(pieces: list[str]) -> list[str]:
+    is_short = len(pieces) > 1 and len(text := " ".join(pieces)) <= _LONGEST_UNBROKEN
+    return [text] if is_short else pieces
+
+
+def _threshold_pieces(formula: Threshold, spell_atom: Speller, tightness: int) -> list[str]:
+    pieces = [piece for member in member_pieces(formula, spell_atom) for piece in _unbroken(member)]
     pieces[-1:] = [pieces[-1].removesuffix(",") if pieces else ""]
     pieces = _around(f"{formula.m} of {{", pieces, "}")
     return _around("(", pieces, ")") if tightness == _BINDING["~"] else pieces

@@ -118,3 +118,17 @@ def test_a_reloaded_base_gives_the_same_answer_on_every_row(tmp_path):
         rows = [reference.random_evidence(row, kb, known=0.9) for row in range(20)]
         again = mofn.load(tmp_path / "base.rules")
         assert mofn.infer_table(again, rows).equals(mofn.infer_table(kb, rows))
+
+
+def test_a_long_count_with_nested_members_has_one_a_line():
+    members = ["2*insured", "employed & ~student", "3*(2 of {homeowner, guarantor, saver})"] * 2
+    lines = ["3.0: h <-> 4 of {", *(f"    {member}," for member in members), "}  [n=1]  # why"]
+    kb = mofn.loads(f"3: h <-> 4 of {{{', '.join(members)}}} [n=1] # why")
+    assert mofn.dumps(kb).splitlines()[1:] == lines
+    assert mofn.loads(mofn.dumps(kb)) == kb
+
+
+def test_lines_break_between_members_and_not_inside_them():
+    members = [f"(first{n} | second{n} | third{n})" for n in range(12)]
+    text = mofn.dumps(mofn.loads("h <-> " + " & ".join(members)))
+    assert text.count("\n") > 3 and all(member in text for member in members)
