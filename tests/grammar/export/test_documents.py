@@ -80,8 +80,7 @@ def test_english_has_labels_units_and_what_the_inputs_declare():
         'The decision is "site is at least ward" from a probability of 10% up.'
     )
     assert lines[-5:-1] == [
-        "- Blood urea (urea): a number, above 7 mmol/L; valid from 0 to 100; "
-        "\\-9 stands for a blank",
+        "- Blood urea (urea): a number, above 7 mmol/L; valid from 0 to 100; -9 stands for a blank",
         "- age: a number, above 60; it cannot be changed",
         "- bread: yes or no; a blank is a no",
         "- rating: from low to high, poor, fair, good",
