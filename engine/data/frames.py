@@ -159,7 +159,8 @@ def _cells(column: Any) -> Any:
     if column.implementation.is_pyarrow() and nw.is_ordered_categorical(column):
         return column.to_native().to_pandas()
     if column.dtype in (nw.Categorical, nw.Enum):
-        return pd.Categorical(column.cast(nw.String).to_numpy())
+        levels = getattr(column.dtype, "categories", None)  # an Enum has them, in order
+        return pd.Categorical(column.cast(nw.String).to_numpy(), levels, levels is not None)
     if column.dtype == nw.Decimal:  # Arrow's direct cast is not correctly rounded
         return column.cast(nw.String).cast(nw.Float64).to_numpy()
     return column.to_numpy()

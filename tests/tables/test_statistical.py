@@ -65,6 +65,25 @@ def test_a_base_that_reads_a_coded_column_as_a_number_gets_the_codes(survey):
     assert first_rows(mofn.read_table(survey, kb=kb))["health"] == [1, 2, 3, "", 3]
 
 
+def test_a_base_that_knows_none_of_the_labels_gets_the_codes(tmp_path):
+    table = pd.DataFrame({"job": [1, 2, 3], "smoker": [1, 0, 1]})
+    labels = {"job": {1: "clerk", 2: "pilot", 3: "cook"}, "smoker": {0: "never", 1: "daily"}}
+    readstat.write_sav(table, tmp_path / "t.sav", variable_value_labels=labels)
+    kb = mofn.loads("input job in {1, *}\nh <-> job=1 & smoker")
+    assert pd.concat(mofn.infer_file(kb, tmp_path / "t.sav"))["h"].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("said_by", ["the caller", "the base"])
+def test_a_code_that_is_named_as_missing_is_a_gap_whatever_its_label(said_by, tmp_path):
+    table = pd.DataFrame({"health": [1, 2, 9], "age": [20, 40, 9]})
+    labels = {"health": HEALTH, "age": {9: "refused"}}
+    readstat.write_sav(table, tmp_path / "t.sav", variable_value_labels=labels)
+    kb = mofn.loads("input health in {poor, fair} [missing={9}], age at {30} [missing={9}]")
+    options = {"missing": 9} if said_by == "the caller" else {"kb": kb}
+    read = mofn.read_table(tmp_path / "t.sav", **options)
+    assert first_rows(read) == {"health": ["poor", "fair", ""], "age": [20, 40, ""]}
+
+
 @pytest.mark.parametrize("version", [114, 118])
 def test_stata_keeps_a_top_coded_number_and_its_floats_on_their_cuts(version, tmp_path):
     table = pd.DataFrame({"age": [20, 40, 60, 90], "sex": [1, 2, 2, 3], "x": np.float32(0.7)})

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mofn.engine.data.cells import spelled
 from mofn.kb.errors import quoted
 from mofn.tables.source import MAX_COLUMNS, TableFile
 
@@ -26,6 +28,14 @@ def tidy(cell: Cell) -> Cell:
 
 def filled(cells: Iterable[Cell]) -> list[Cell]:
     return [cell for cell in map(tidy, cells) if cell != ""]
+
+
+def without_codes(column: "pd.Series[Any]", codes: set[str]) -> "pd.Series[Any]":
+    """The column with gaps in place of these codes, which are then none of its categories."""
+    gaps = [cell for cell in column.unique() if spelled(cell) in codes] if codes else []
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_categories(column.cat.categories.intersection(gaps))
+    return column.mask(column.isin(gaps), "" if column.dtype == object else None)
 
 
 def chunk_rows(width: int) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from mofn.engine.data.cells import one_or_several, spelled
+from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.columns import ATTRIBUTES, ColumnAttributes
 from mofn.engine.data.names import columns_named
 from mofn.kb.base import KnowledgeBase
@@ -18,6 +18,7 @@ from mofn.kb.files import StrPath
 from mofn.kb.variables import Category, Output
 from mofn.tables.arff import arff_frames, looks_like_arff
 from mofn.tables.delimited import delimited_frames
+from mofn.tables.grid import without_codes
 from mofn.tables.json_rows import json_frames, looks_like_json
 from mofn.tables.numbers import DecimalMarks, typed
 from mofn.tables.parquet import parquet_frames
@@ -145,16 +146,8 @@ def table_frames(source: TableFile, *, whole: bool = False) -> Iterator[pd.DataF
         known = source.variables(frame)
         for name in frame.columns:
             if codes := source.codes(known.get(name)):
-                frame[name] = _without(frame[name], codes)
+                frame[name] = without_codes(frame[name], codes)
         yield frame
-
-
-def _without(column: pd.Series[Any], codes: set[str]) -> pd.Series[Any]:
-    """The column with gaps in place of these codes, which are then none of its categories."""
-    gaps = [cell for cell in column.unique() if spelled(cell) in codes]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories(column.cat.categories.intersection(gaps))
-    return column.mask(column.isin(gaps), "" if column.dtype == object else None)
 
 
 def _frames_by_format(source: TableFile, *, whole: bool) -> Iterator[pd.DataFrame]:

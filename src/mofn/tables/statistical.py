@@ -8,10 +8,12 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
+from mofn.engine.data.cells import spelled
 from mofn.engine.data.columns import cell_text
 from mofn.kb.errors import quoted
-from mofn.kb.variables import Number
-from mofn.tables.grid import check_names, chunk_rows
+from mofn.kb.variables import Number, Variable
+from mofn.kb.words import NO, YES
+from mofn.tables.grid import check_names, chunk_rows, without_codes
 from mofn.tables.source import TableFile
 
 _MARKS = {
@@ -50,14 +52,22 @@ def statistical_frames(source: TableFile, stream: BinaryIO, kind: str) -> Iterat
             column = column.astype("float32")
         codes = [cell_text(own["lo"]) for own in ranges if own["lo"] == own["hi"]]
         source.attributes[name] = {"label": meta.column_names_to_labels.get(name), "missing": codes}
-        if not isinstance(known.get(name), Number):
-            named = labels.get(meta.variable_to_label.get(name), {})
+        column = without_codes(column, source.codes(known.get(name)))
+        named = labels.get(meta.variable_to_label.get(name), {})
+        if _takes_labels(known.get(name), named):
             column = _labelled(source, column, named, meta.variable_measure.get(name) == "ordinal")
         table[name] = column
     step = chunk_rows(table.shape[1])
-    yield from (
-        table.iloc[start : start + step].copy() for start in range(0, len(table) or 1, step)
-    )
+    for start in range(0, len(table) or 1, step):
+        yield table.iloc[start : start + step].copy()
+
+
+def _takes_labels(variable: Variable | None, labels: dict[Any, str]) -> bool:
+    """A base that knows none of a column's labels was made for its codes."""
+    if variable is None or isinstance(variable, Number):
+        return variable is None
+    values = getattr(variable, "values", YES | NO)
+    return not set(map(spelled, values)).isdisjoint(map(spelled, labels.values()))
 
 
 def _catalog(path: Path) -> Path | None:

@@ -100,3 +100,14 @@ def test_booleans_beside_numbers_are_numbers():
     rows = pd.DataFrame({"a": [True, True], "b": [0, 1]})
     assert atom_matrix(kb.input_variables, rows).dtype.kind == "i"
     assert mofn.predict(kb, rows).tolist() == [False, True]
+
+
+@pytest.mark.usefixtures("linear_fit")
+def test_a_polars_enum_is_an_ordered_category():
+    polars = pytest.importorskip("polars")
+    grades = polars.Series(
+        ["low", "mid", "high", None] * 20, dtype=polars.Enum(["low", "mid", "high"])
+    )
+    table = polars.DataFrame({"grade": grades, "y": ["no", "yes", "yes", "no"] * 20})
+    grade = mofn.learn(table, "y", profiles=0).variables["grade"]
+    assert (grade.values, grade.ordered) == (("low", "mid", "high"), True)
