@@ -54,9 +54,8 @@ def read_npy(file: IO[bytes], allowance: Allowance) -> AnyArray:
     with decoding("a NumPy file"):
         start = io.BytesIO(file.read(_LONGEST_NPY_HEADER))
         is_first = npy.read_magic(start) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
-            start
-        )
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(start)
         if dtype.hasobject:
             raise MofnError(
                 "It holds pickled Python objects, which could run code and are never loaded; "

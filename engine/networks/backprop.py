@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.networks.contrastive import batches
 from mofn.engine.networks.network import Layer, Network
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Flags, Floats
 
 BATCH = 128
 _MEAN_RATE, _SQUARE_RATE = 0.1, 0.01  # Adam's 1 - beta
@@ -27,7 +26,7 @@ def fine_tune(
     decay: float = 0.0,
     lasso: float = 0.0,
     anchor: Network | None = None,
-    free: Sequence[NDArray[np.bool_]] | None = None,
+    free: Sequence[Flags] | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Network:
     """Minimise the mean cross-entropy plus `decay * d^2 / 2 + lasso * |d|` for each weight.
@@ -42,7 +41,7 @@ def fine_tune(
     vector = parameters.vector
     home = np.float32(0) if anchor is None else _Parameters(anchor).vector
     movable = np.float32(1) if free is None else _joined(free)
-    penalised = parameters.weights_only() * movable
+    penalised = _joined(list(map(_is_weight, parameters.blocks))) * movable
     decays = decay * penalised
     mean, square = np.zeros_like(vector), np.zeros_like(vector)
     for step, batch in enumerate(batches(weights, BATCH, steps, rng), start=1):
@@ -80,18 +79,11 @@ class _Parameters:
     def __init__(self, network: Network) -> None:
         self._network = network
         blocks = list(map(block_of, network.layers))
-        self._shapes = [block.shape for block in blocks]
         self.vector = _joined(blocks)
-        self.blocks = self._split(self.vector)
+        views = np.split(self.vector, np.cumsum([block.size for block in blocks])[:-1])
+        self.blocks = [view.reshape(block.shape) for view, block in zip(views, blocks, strict=True)]
         sizes = [len(network.layers[0].weights), *(layer.size for layer in network.layers)]
         self._edges = [0, *accumulate(sizes)]
-
-    def weights_only(self) -> Floats:
-        """1 for each weight and 0 for each bias."""
-        mask = np.ones_like(self.vector)
-        for block in self._split(mask):
-            block[-1] = 0
-        return mask
 
     def gradient(self, rows: Floats, targets: Floats) -> Floats:
         """Of the mean loss between the last layer and the targets."""
@@ -123,12 +115,12 @@ class _Parameters:
         end = self._edges[depth]
         return values[:, end - len(self.blocks[depth - 1]) + 1 : end]
 
-    def _split(self, vector: Floats) -> list[Floats]:
-        ends = list(accumulate(rows * columns for rows, columns in self._shapes))
-        return list(map(np.reshape, np.split(vector, ends[:-1]), self._shapes))
+
+def _is_weight(block: Floats) -> Flags:
+    return np.indices(block.shape)[0] < len(block) - 1  # the last row holds the biases
 
 
-def _joined(blocks: Sequence[Floats] | Sequence[NDArray[np.bool_]]) -> Floats:
+def _joined(blocks: Sequence[Floats] | Sequence[Flags]) -> Floats:
     return np.concatenate([block.ravel() for block in blocks]).astype(np.float32)
 
 

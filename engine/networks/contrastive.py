@@ -1,5 +1,6 @@
 """Contrastive divergence for one restricted Boltzmann machine (Hinton, 2002)."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -76,11 +77,6 @@ def batches(weights: Floats, size: int, steps: int, rng: np.random.Generator) ->
 
     def epoch() -> list[Indices]:
         drawn = mass.searchsorted((np.arange(count) + rng.random()) * (mass[-1] / count))
-        return np.array_split(rng.permutation(drawn), per_epoch(count, size))
+        return np.array_split(rng.permutation(drawn), math.ceil(count / size))
 
     return islice(chain.from_iterable(iter(epoch, None)), steps)
-
-
-def per_epoch(count: int, size: int) -> int:
-    """How many batches make one pass over the rows."""
-    return -(-count // size)

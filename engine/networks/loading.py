@@ -8,20 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from mofn.engine.networks import native
-from mofn.engine.networks.arrays import (
-    MAX_NETWORK_BYTES,
-    Allowance,
-    decoding,
-    read_npy,
-    read_npz,
-)
+from mofn.engine.networks.arrays import MAX_NETWORK_BYTES, Allowance, decoding, read_npy, read_npz
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers import keras, loose, matlab
 from mofn.engine.networks.readers.onnx_graph import from_onnx
 from mofn.engine.networks.readers.pytorch import from_torch
 from mofn.engine.networks.readers.scikit import from_scikit_learn
 from mofn.engine.networks.running import comes_from, is_keras, is_torch
-from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import LimitError, MofnError, MofnWarning, listed, quoted
 from mofn.kb.files import StrPath, reading
 
@@ -65,14 +58,12 @@ def load_network(
         )
     if not isinstance(activation, str | None):
         raise MofnError(f"The activation is a name such as 'relu', not {quoted(activation)}.")
-    source = Path(path)
-    files = _files_in(source) if os.path.isdir(path) else None  # noqa: PTH112 (never raises)
-    data = b"" if files is not None else _contents(source)
+    data = None if os.path.isdir(path) else _contents(Path(path))  # noqa: PTH112 (never raises)
     try:
-        if files is not None:
-            network = _from_folder(files, activation, orientation)
+        if data is None:
+            network = _from_folder(Path(path), activation, orientation)
         else:
-            network = _from_bytes(data, source, activation, orientation)
+            network = _from_bytes(data, Path(path), activation, orientation)
     except MofnError as error:
         error.args = (f"{path}: {error}",)
         raise
@@ -140,25 +131,18 @@ def _contents(path: Path) -> bytes:
     return data
 
 
-def _files_in(folder: Path) -> list[Path]:
-    # macOS leaves a hidden twin beside each file that it copies.
-    visible = sorted(folder.glob("[!.]*"))
-    by_kind = ([f for f in visible if f.suffix.lower() == kind] for kind in (".npy", ".mat"))
-    return next(filter(None, by_kind), [])
-
-
-def _from_folder(files: list[Path], activation: str | None, orientation: str | None) -> Network:
-    if not files:
+def _from_folder(folder: Path, activation: str | None, orientation: str | None) -> Network:
+    files = sorted(folder.glob("[!.]*"))  # macOS leaves a hidden twin beside each file it copies
+    npy, mat = ([f for f in files if f.suffix.lower() == kind] for kind in (".npy", ".mat"))
+    if not npy and not mat:
         raise MofnError("The folder has no .npy or .mat files; give the path of one model's file.")
-    arrays: dict[str, AnyArray] = {}
     allowance = Allowance()
-    if files[0].suffix.lower() == ".npy":
-        for file in files:
-            arrays[file.stem] = read_npy(io.BytesIO(_contents(file)), allowance)
-        if {"W0", "activations"} <= arrays.keys():
-            return _confirmed(native.from_arrays(arrays), activation)
+    arrays = {file.stem: read_npy(io.BytesIO(_contents(file)), allowance) for file in npy}
+    if {"W0", "activations"} <= arrays.keys():
+        return _confirmed(native.from_arrays(arrays), activation)
+    if arrays:
         return loose.from_loose_arrays(arrays, activation, orientation)
-    for file in files:
+    for file in mat:
         variables = matlab.read_mat(_contents(file), allowance)
         if repeated := variables.keys() & arrays.keys():
             raise MofnError(f"Several of its files hold {listed(sorted(repeated))}; give one file.")
@@ -172,7 +156,7 @@ def _from_bytes(
     if data.startswith(b"PK"):
         return _from_archive(data, activation, orientation)
     if data.startswith(b"\x93NUMPY"):  # one array is no network: it stands for its folder
-        return _from_folder(_files_in(path.parent), activation, orientation)
+        return _from_folder(path.parent, activation, orientation)
     if data[8:9] == b"{" and data[4:8] == bytes(4):
         return loose.from_loose_arrays(loose.read_safetensors(data), activation, orientation)
     if data.startswith(b"MATLAB"):

@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,21 +14,14 @@ from mofn.engine.networks.network import Layer, Network
 from mofn.engine.numeric import AnyArray
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.files import StrPath, writing
-from mofn.kb.variables import Category, Input, Number, YesNo
+from mofn.kb.protocol import Statement
+from mofn.kb.variables import Input
 
 FORMAT = 3  # the newest; a file has the oldest format that can hold it
 
 _LAYER_ARRAY = re.compile(r"(?:W|b|names|visible_bias|skip)(\d{1,9})")
-_OTHER_ARRAYS = (
-    "format",
-    "activations",
-    "slopes",
-    "inputs",
-    "classes",
-    "output",
-    "variables",
-    "softmax_visible",
-)
+_OTHER_ARRAYS = ["format", "activations", "slopes", "inputs", "classes", "output"]
+_OTHER_ARRAYS += ["variables", "softmax_visible"]
 
 
 def write(network: Network, path: StrPath) -> None:
@@ -146,11 +139,5 @@ def _declaration(variable: Input) -> str:
 def _variable(declaration: str) -> Input:
     with decoding("a network with valid 'variables'"):
         fields = read_json(declaration)
-        options = {
-            key: fields[key] for key in ("missing", "ordered", "attributes") if key in fields
-        }
-        if "prior" in fields:
-            return YesNo(fields["name"], fields["prior"], **options)
-        kind, keys = (Category, "values") if "values" in fields else (Number, "cuts")
-        priors = dict(zip(fields[keys], fields["priors"], strict=True))
-        return kind(fields["name"], priors, **options)
+        kind = "yes/no" if "prior" in fields else "category" if "values" in fields else "number"
+        return cast("Input", Statement.from_record(fields | {"type": kind}))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
@@ -74,9 +75,8 @@ class Layer:
             slope=finite(self.slope, "A slope"),
         )
         if self.visible_bias is not None:
-            vars(self)["visible_bias"] = _vector(
-                self.visible_bias, below, "visible biases", weights
-            )
+            visible_bias = _vector(self.visible_bias, below, "visible biases", weights)
+            vars(self).update(visible_bias=visible_bias)
         if self.skip is not None:
             vars(self)["skip"] = _numbers(self.skip, "skip weights")
 
@@ -176,19 +176,14 @@ class Network:
         """The key that each unit has as an atom, by layer: `h1_0`, ..., then `class=0`, ..."""
         taken = _stems(self.input_names)
         taken |= {self.output, *(name for layer in self.layers for name in layer.names or ())}
-
-        def numbered(prefix: str) -> list[tuple[str, ...]]:
-            return [
-                () if layer.names else tuple(f"{prefix}{depth}_{i}" for i in range(layer.size))
+        for prefix in accumulate(repeat("h")):  # h, hh, ...: the first that no other name has
+            names = [
+                layer.names or tuple(f"{prefix}{depth}_{i}" for i in range(layer.size))
                 for depth, layer in enumerate(self.layers, start=1)
             ]
-
-        prefix = "h"
-        while not all(map(taken.isdisjoint, numbered(prefix))):
-            prefix += "h"
-        names = [
-            layer.names or spare for layer, spare in zip(self.layers, numbered(prefix), strict=True)
-        ]
+            pairs = zip(self.layers, names, strict=True)
+            if all(layer.names or taken.isdisjoint(own) for layer, own in pairs):
+                break
         if self.is_classifier:
             names[-1] = tuple(f"{self.output}={value}" for value in self.class_names)
         return tuple(names)
@@ -267,14 +262,9 @@ def _as_two_classes(layer: Layer) -> Layer:
     def widened(part: Floats) -> Floats:
         return np.concatenate([np.zeros_like(part), part], axis=-1)
 
-    return replace(
-        layer,
-        weights=widened(layer.weights),
-        bias=widened(layer.bias),
-        skip=None if layer.skip is None else widened(layer.skip),
-        activation="softmax",
-        names=None,
-    )
+    skip = None if layer.skip is None else widened(layer.skip)
+    weights, bias = widened(layer.weights), widened(layer.bias)
+    return replace(layer, weights=weights, bias=bias, skip=skip, activation="softmax", names=None)
 
 
 def _numbers(values: ArrayLike, what: str) -> Floats:

@@ -1,11 +1,12 @@
 """The trainer: RBMs layer by layer, then a label layer and supervised fine-tuning."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,44 +54,6 @@ class Trained(NamedTuple):
     by_fold: Sequence[Network] = ()
 
 
-@dataclass(frozen=True)
-class _Stack:
-    """Trains RBMs one on another, each for so many steps on rows with these weights."""
-
-    weights: Floats
-    steps: int
-    sparsity: float | None
-    rng: np.random.Generator
-    progress: bool
-
-    def dense(self, rows: Floats, sizes: Sequence[int]) -> tuple[tuple[Layer, ...], Floats]:
-        """The layers, and the values of the top one."""
-        return self._trained(rows, sizes, [contrastive.contrastive_divergence] * len(sizes))
-
-    def themes(
-        self, rows: Floats, sizes: Sequence[int] | None, variables: Sequence[Input], fan_in: int
-    ) -> Network:
-        """Without sizes, one layer of as many units as keep a weight."""
-        own = sizes or [min(len(variables), _THEMES)]
-        below = [variables, *map(_yes_no, own[:-1])]
-        trainers = [partial(train_themes, variables=visible, fan_in=fan_in) for visible in below]
-        layers, _ = self._trained(rows, own, trainers)
-        return Network(
-            layers if sizes else (_without_dead(layers[0]),),
-            softmax_visible=any(variable.atoms != (variable.name,) for variable in variables),
-        )
-
-    def _trained(
-        self, rows: Floats, sizes: Sequence[int], trainers: Sequence[Callable[..., Layer]]
-    ) -> tuple[tuple[Layer, ...], Floats]:
-        layers, options = [], {"steps": self.steps, "sparsity": self.sparsity, "rng": self.rng}
-        with progress_bar("Pretraining", self.steps * len(sizes), enabled=self.progress) as advance:
-            for size, train in zip(sizes, trainers, strict=True):
-                layers.append(rbm := train(rows, self.weights, size, advance=advance, **options))
-                rows = rbm.activate(rbm.unit_inputs([impute_mean(rows)]))
-        return tuple(layers), rows
-
-
 def train_network(
     rows: ArrayLike,
     labels: ArrayLike | None = None,
@@ -135,19 +98,27 @@ def train_network(
     targets = None if labels is None else one_hot(labels, classes)
     count = round(weights.sum())
     sizes = _sizes(hidden, count, data.shape[1], 0 if targets is None else targets.shape[1])
+    options: dict[str, Any] = {"row_weights": weights, "sparsity": sparsity, "rng": rng}
+    dense = [partial(contrastive.contrastive_divergence, size=size, **options) for size in sizes]
     if targets is None:
         passes = epochs if pretrain_epochs is None else pretrain_epochs
         steps = _steps(weights, contrastive.BATCH, passes, _RBM_STEPS, _RBM_EPOCHS)
-        stack = _Stack(weights, steps, sparsity, rng, progress)
         variables = variables or _yes_no(data.shape[1])
         is_readable = len(variables) <= _WIDEST and (hidden is None or max(sizes) <= _MOST_THEMES)
         fan_in = _FAN_IN * is_readable if fan_in is None else fan_in
         if not fan_in:
-            return Trained(Network(stack.dense(data, sizes)[0]))
-        with_gaps, own = np.asarray(rows, np.float32), None if hidden is None else sizes
-        return Trained(stack.themes(with_gaps, own, variables, fan_in))
+            return Trained(Network(_stacked(data, dense, steps, progress)[0]))
+        sizes = [min(len(variables), _THEMES)] if hidden is None else sizes
+        themes = [
+            partial(train_themes, size=size, variables=visible, fan_in=fan_in, **options)
+            for size, visible in zip(sizes, [variables, *map(_yes_no, sizes[:-1])], strict=True)
+        ]
+        layers, _ = _stacked(np.asarray(rows, np.float32), themes, steps, progress)
+        layers = (_without_dead(layers[0]),) if hidden is None else layers
+        has_states = any(variable.atoms != (variable.name,) for variable in variables)
+        return Trained(Network(layers, softmax_visible=has_states))
     steps = _steps(weights, contrastive.BATCH, pretrain_epochs, _PRETRAIN_STEPS, _PRETRAIN_EPOCHS)
-    layers, top = _Stack(weights, steps, sparsity, rng, progress).dense(data, sizes)
+    layers, top = _stacked(data, dense, steps, progress)
     start = 0.1 * rng.standard_normal((top.shape[1], targets.shape[1]), dtype=np.float32)
     shares = (weights @ targets + 1) / (count + targets.shape[1])
     label_layer = Layer(start, np.log(shares).astype(np.float32), "softmax")
@@ -159,6 +130,18 @@ def train_network(
     tuned, by_fold = tune(Network((label_layer,)), top)
     whole, *others = (Network((*layers, *own.layers)) for own in (tuned, *by_fold))
     return Trained(whole, others)
+
+
+def _stacked(
+    rows: Floats, trainers: Sequence[Callable[..., Layer]], steps: int, progress: bool
+) -> tuple[tuple[Layer, ...], Floats]:
+    """RBMs that are trained one on another, and the values of the top one."""
+    layers = []
+    with progress_bar("Pretraining", steps * len(trainers), enabled=progress) as advance:
+        for train in trainers:
+            layers.append(rbm := train(rows, steps=steps, advance=advance))
+            rows = rbm.activate(rbm.unit_inputs([impute_mean(rows)]))
+    return tuple(layers), rows
 
 
 def supervised(
@@ -184,23 +167,13 @@ def supervised(
     trial_steps = int(_TRIAL_SHARE * steps)
     trials = folds[: 1 if weights.sum() > _AMPLE_ROWS else 2]
     total = steps + (len(folds) + len(trials) * (len(penalties) - 1)) * trial_steps
+    rate = _RATE * min(1.0, (_LARGE / size) ** 0.75)
+    tune = partial(backprop.fine_tune, start, rows, targets, anchor=anchor, free=free, rng=rng)
     with progress_bar("Fine-tuning", total, enabled=progress) as advance:
 
         def train(penalty: Penalty, weights: Floats, steps: int) -> Network:
-            return backprop.fine_tune(
-                start,
-                rows,
-                targets,
-                weights,
-                steps=steps,
-                rate=_RATE * min(1.0, (_LARGE / size) ** 0.75),
-                decay=penalty.decay / weights.sum(),
-                lasso=penalty.lasso / weights.sum() ** 0.5,
-                rng=rng,
-                anchor=anchor,
-                free=free,
-                advance=advance,
-            )
+            decay, lasso = penalty.decay / weights.sum(), penalty.lasso / weights.sum() ** 0.5
+            return tune(weights, steps=steps, rate=rate, decay=decay, lasso=lasso, advance=advance)
 
         least, chosen, by_fold = np.inf, penalties[0], []
         for penalty in penalties if folds else ():
@@ -259,6 +232,6 @@ def _without_dead(rbm: Layer) -> Layer:
 
 def _steps(weights: Floats, batch: int, epochs: int | None, least: int, least_epochs: int) -> int:
     if epochs is None:
-        return max(least, least_epochs * contrastive.per_epoch(len(weights), batch))
+        return max(least, least_epochs * math.ceil(len(weights) / batch))
     rows = max(len(weights), min(round(weights.sum()), MOST_ROWS))  # repeats may have been merged
-    return int(epochs) * contrastive.per_epoch(rows, batch)
+    return int(epochs) * math.ceil(rows / batch)

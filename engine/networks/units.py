@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.networks.network import Layer, Network
-from mofn.engine.numeric import Floats, rounded
+from mofn.engine.numeric import AnyArray, Array, Floats, rounded
 from mofn.kb.formula import FALSE, TRUE, Literal, plainest
 from mofn.kb.statements import Rule
 
@@ -23,8 +22,8 @@ class Units:
 
     names: tuple[str, ...]
     sources: tuple[str, ...]
-    weights: NDArray[np.float64]
-    bias: NDArray[np.float64]
+    weights: Array
+    bias: Array
     competing: bool  # the values of an output, of which the one with the top input fires
 
 
@@ -43,21 +42,16 @@ def yes_no_layers(network: Network, rows: Floats | None) -> list[Units]:
         below = slice(depth - 1 if layer.skip is None else 0, depth)
         weights = layer.weights if layer.skip is None else np.vstack([layer.skip, layer.weights])
         off, on = np.hstack(levels[below])
-        gain = log_odds_gain(layer)
-        layers.append(
-            Units(
-                names[depth],
-                tuple(name for layer_names in names[below] for name in layer_names),
-                gain * (on - off)[:, None] * weights,
-                gain * (layer.bias + off @ weights),
-                competing=network.is_classifier and depth == len(network.layers),
-            )
-        )
+        gain = _log_odds_gain(layer)
+        sources = tuple(chain.from_iterable(names[below]))
+        weights, bias = gain * (on - off)[:, None] * weights, gain * (layer.bias + off @ weights)
+        competing = network.is_classifier and depth == len(network.layers)
+        layers.append(Units(names[depth], sources, weights, bias, competing))
         levels.append(_levels(layer, values[depth - 1] if values else None))
     return layers
 
 
-def log_odds_gain(layer: Layer) -> float:
+def _log_odds_gain(layer: Layer) -> float:
     """What turns a unit's input into log-odds: tanh(z) is 2 sigmoid(2z) - 1."""
     return 2.0 if layer.activation == "tanh" else 1.0
 
@@ -72,14 +66,14 @@ def unit_inputs(network: Network, rows: Floats) -> list[Floats]:
     values, inputs = [rows], []
     for layer in network.layers:
         z = layer.unit_inputs(values)
-        inputs.append(z * log_odds_gain(layer))
+        inputs.append(z * _log_odds_gain(layer))
         if layer is not network.layers[-1]:
             values.append(layer.activate(z))
     return inputs
 
 
 def unit_rule(
-    head: str, sources: Iterable[str], counts: NDArray[Any], m: int, confidence: float
+    head: str, sources: Iterable[str], counts: AnyArray, m: int, confidence: float
 ) -> Rule:
     """The rule that counts these atoms; a negative count is that of the negated atom."""
     members = list(map(Literal, sources, (counts > 0).tolist()))
@@ -96,12 +90,10 @@ def _readable(confidence: float) -> float:
     return rounded(min(max(confidence, LEAST_CONFIDENCE), MOST_CONFIDENCE))
 
 
-def _levels(layer: Layer, values: Floats | None) -> NDArray[np.float64]:
+def _levels(layer: Layer, values: Floats | None) -> Array:
     """Each unit's value when it is off (first row) and on (second row)."""
     if is_two_valued(layer) or values is None:
         off = -1.0 if layer.activation == "tanh" else 0.0
         return np.array([[off], [1.0]]).repeat(layer.size, axis=1)
-    sides = (values <= 0, values > 0)
-    return np.array(
-        [(values * side).sum(axis=0) / np.maximum(side.sum(axis=0), 1) for side in sides]
-    )
+    sides = np.array([values <= 0, values > 0])
+    return np.asarray((values * sides).sum(axis=1) / np.maximum(sides.sum(axis=1), 1))

@@ -65,9 +65,8 @@ class Chain:
             self._rescalings.append((np.asarray(factor), np.asarray(term)))
         else:
             factor, term = (_each(np.asarray(part), self._open.size) for part in (factor, term))
-            self._open = Layer(
-                self._open.weights * factor, self._open.bias * factor + term, "linear"
-            )
+            weights, bias = self._open.weights * factor, self._open.bias * factor + term
+            self._open = Layer(weights, bias, "linear")
 
     def normalise(self, mean: AnyArray, variance: AnyArray, epsilon: float) -> None:
         """Add batch normalisation as it runs after training, without its own scale and shift."""

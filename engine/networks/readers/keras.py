@@ -38,8 +38,6 @@ from mofn.kb.errors import MofnError, quoted
 ARCHIVE_WEIGHTS = "model.weights.h5"
 
 _IDLE = {"InputLayer", "Dropout", "AlphaDropout", "GaussianDropout", "GaussianNoise"}
-_ACTIVATIONS = {name: name for name in ("linear", "sigmoid", "tanh", "relu", "leaky_relu")}
-_ACTIVATIONS |= {"softmax": "softmax", "log_softmax": "softmax"}
 _LEAKY_SLOPE = 0.2  # of the activation function; the layers record their own
 _NORMALISATION_EPSILON = 1e-7
 
@@ -51,9 +49,7 @@ _KNOWN_SETTING = re.compile(
     "|name|trainable|units|input_dim|input_shape|momentum|synchronized|renorm.*|lora_.*|autocast"
     "|.*_(initializer|regularizer|constraint)"
 )
-_REGRESSION_LOSS = re.compile(
-    r"\b(ms[el]e?|map?e)\b|mean_?(squared|absolute)|huber|log_?cosh", re.I
-)
+_REGRESSION_LOSS = re.compile(r"(?i)\b(ms[el]e?|map?e)\b|mean_?(squared|absolute)|huber|log_?cosh")
 
 Config = dict[str, Any]
 
@@ -244,7 +240,7 @@ def _activate(chain: Chain, activation: str | Config) -> None:
         raise unsupported(f"the activation {quoted(activation['config'])}")
     elif activation == "leaky_relu":
         chain.activate(activation, _LEAKY_SLOPE)
-    elif activation in _ACTIVATIONS:
-        chain.activate(_ACTIVATIONS[activation])
+    elif activation in ("linear", "sigmoid", "tanh", "relu", "softmax", "log_softmax"):
+        chain.activate(activation.removeprefix("log_"))
     else:
         raise unsupported(f"the activation {quoted(activation)}")

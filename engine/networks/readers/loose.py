@@ -123,25 +123,16 @@ def _words(name: str) -> list[str]:
 
 def _layer_key(name: str) -> tuple[str, ...]:
     """What names an array's layer, such that `dense` sorts before `dense_2` and `dense_10`."""
-    return tuple(
-        word.zfill(20) if word.isdigit() else word for word in _words(name) if word not in _ROLES
-    )
+    words = (word for word in _words(name) if word not in _ROLES)
+    return tuple(word.zfill(20) if word.isdigit() else word for word in words)
 
 
 def _named(arrays: Mapping[str, AnyArray]) -> Mapping[str, AnyArray]:
     """Names for those of `numpy.savez(path, *weights)`: the n-th vector is the n-th bias."""
-    positional = [f"arr_{i}" for i in range(len(arrays))]
-    if arrays.keys() != set(positional):
-        return arrays
-    matrices = [arrays[name] for name in positional if arrays[name].ndim == 2]
-    vectors = [arrays[name] for name in positional if arrays[name].ndim == 1]
-    if not len(matrices) == len(vectors) == len(arrays) / 2:
-        return arrays
-    return {
-        f"{role}{i}": array
-        for role, group in (("W", matrices), ("b", vectors))
-        for i, array in enumerate(group)
-    }
+    in_order = [arrays[name] for i in range(len(arrays)) if (name := f"arr_{i}") in arrays]
+    weights = {f"W{i}": w for i, w in enumerate(a for a in in_order if a.ndim == 2)}
+    biases = {f"b{i}": b for i, b in enumerate(a for a in in_order if a.ndim == 1)}
+    return weights | biases if len(weights) == len(biases) == len(arrays) / 2 else arrays
 
 
 def _parts(arrays: Mapping[str, AnyArray]) -> list[_Part]:

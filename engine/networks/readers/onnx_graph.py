@@ -123,9 +123,8 @@ class _Walk:
         flow_first = node.input[0] == self._flow
         if kind in ("Gemm", "MatMul") and flow_first and not settings.get("transA"):
             weights = operands[0].T if settings.get("transB") else operands[0]
-            chain.dense(
-                settings.get("alpha", 1) * weights.reshape(len(weights), *weights.shape[1:] or [1])
-            )
+            weights = weights[:, None] if weights.ndim == 1 else weights
+            chain.dense(settings.get("alpha", 1) * weights)
             chain.rescale(shift=settings.get("beta", 1) * operands[1] if operands[1:] else 0)
         elif kind == "Add":
             chain.rescale(shift=operands[0])
@@ -165,6 +164,5 @@ class _Walk:
 
 
 def _described(node: Any) -> str:
-    return f"the ONNX operator {quoted(node.op_type)}" + (
-        f" ({quoted(node.name)})" * bool(node.name)
-    )
+    name = f" ({quoted(node.name)})" if node.name else ""
+    return f"the ONNX operator {quoted(node.op_type)}{name}"

@@ -4,6 +4,7 @@ The pipeline is walked backwards: a layer's weights on a transformer's outputs a
 weights on its inputs, until they stand on the columns of the user's own table.
 """
 
+from functools import reduce
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -52,14 +53,12 @@ def from_scikit_learn(model: Any) -> Network:
             transformers.append(step)
             continue
         first, *rest = _layers(step)
-        folded = _through(transformers, Affine(_by_column(first.weights), first.bias))
-        if not layers:
-            features = _features(steps[0], folded)
-            weights = [
-                folded.weights.get(feature, 0 * folded.bias) for feature in features.values()
-            ]
-        else:
+        folded = reduce(_through, transformers[::-1], Affine(_by_column(first.weights), first.bias))
+        if layers:
             weights = list(_plain(folded, step, layers[-1].size))
+        else:
+            features = _features(steps[0], folded)
+            weights = [folded.weights.get(own, 0 * folded.bias) for own in features.values()]
         if transformers:
             first = Layer(np.array(weights), folded.bias, first.activation)
         layers += [first, *rest]
@@ -135,12 +134,10 @@ def _features(first_step: Any, affine: Affine) -> dict[str, Feature]:
     columns = getattr(first_step, "feature_names_in_", None)
     if columns is None:  # an array is matched by position, so its unused columns must stay
         columns = [f"x{i}" for i in range(first_step.n_features_in_)]
-        features += map(
-            Feature, set(range(len(columns))) - {feature.column for feature in features}
-        )
-    for column in {
-        s.column for s in features if s.value is not None and Feature(s.column) in features
-    }:
+        unused = set(range(len(columns))) - {feature.column for feature in features}
+        features += map(Feature, unused)
+    encoded = {feature.column for feature in features if feature.value is not None}
+    for column in encoded & {feature.column for feature in features if feature.value is None}:
         raise MofnError(
             f"The pipeline reads {quoted(columns[column])} both as a number and as a category, but "
             "an input is one or the other. Copy the column under another name, and fit again."
@@ -151,14 +148,8 @@ def _features(first_step: Any, affine: Affine) -> dict[str, Feature]:
     }
 
 
-def _through(steps: list[Any], affine: Affine) -> Affine:
-    """Rewrite weights on the outputs of these transformers as weights on their inputs."""
-    for step in reversed(steps):
-        affine = _through_one(step, affine)
-    return affine
-
-
-def _through_one(step: Any, affine: Affine) -> Affine:
+def _through(affine: Affine, step: Any) -> Affine:
+    """Rewrite weights on the outputs of a transformer as weights on its inputs."""
     if _is(step, "FunctionTransformer") and step.func is None:
         return affine
     if _is(step, "SimpleImputer") and not step.add_indicator and _is_gap(step.missing_values):
@@ -210,7 +201,8 @@ def _through_columns(step: Any, affine: Affine) -> Affine:
             for feature, row in affine.weights.items()
             if feature.column in outputs
         }
-        part = _moved(_through(_steps(transformer), Affine(own, bias)), _positions(step, columns))
+        part = reduce(_through, _steps(transformer)[::-1], Affine(own, bias))
+        part = _moved(part, _positions(step, columns))
         bias = part.bias
         for feature, row in part.weights.items():
             weights[feature] = weights.get(feature, 0) + row
@@ -257,7 +249,7 @@ def _by_column(weights: AnyArray) -> dict[Feature, AnyArray]:
 
 
 def _moved(affine: Affine, columns: list[int]) -> Affine:
-    weights = {s._replace(column=columns[s.column]): row for s, row in affine.weights.items()}
+    weights = {f._replace(column=columns[f.column]): row for f, row in affine.weights.items()}
     return Affine(weights, affine.bias)
 
 

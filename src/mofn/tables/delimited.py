@@ -76,15 +76,11 @@ def _parsed_if_clean(block: str, separator: str, body: Body) -> pd.DataFrame | N
 
 
 def _tidy_categorical(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
-    # pandas shares one object among equal cells, and addresses are quicker to compare than texts.
-    codes, addresses = pd.factorize(np.frombuffer(column.to_numpy().tobytes(), np.intp))
-    examples = np.empty(len(addresses), np.intp)
-    examples[codes] = np.arange(len(codes))
-    cells = column.to_numpy()[examples]
+    codes, cells = pd.factorize(column.to_numpy())
     if not _PLAIN.fullmatch("".join(cells)):
-        cells = np.array([tidy(cell) for cell in cells], object)
-    merged, cells = pd.factorize(cells)
-    return pd.Categorical.from_codes(merged[codes], pd.Index(cells, dtype=object))
+        merged, cells = pd.factorize(np.array([tidy(cell) for cell in cells], object))
+        codes = merged[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(cells, dtype=object))
 
 
 class _Lines(Iterator[str]):
@@ -165,19 +161,14 @@ def _guess_separator(sample: list[str], suffix: str) -> str:
     lines = [line for line in sample if line.strip() and not line.startswith(NOT_DATA)]
     if lines and _R_HEADER.fullmatch(lines[0]):
         return " "
-    if len(lines) > 1 and _is_one_column_of_decimals(lines):
+    is_one_column = len(lines) > 1 and set(lines[0]).isdisjoint(_SEPARATORS)
+    if is_one_column and all(_DECIMAL_COMMA.fullmatch(line.strip()) for line in lines[1:]):
         return ";"
     shares = {separator: _regularity(lines, separator) for separator in _SEPARATORS}
     best = max(shares, key=shares.__getitem__)
     if shares[best] < 0.5 and suffix not in (".csv", ".tsv") and _regularity(lines, " ") > 0.9:
         return " "
     return best if shares[best] else ","
-
-
-def _is_one_column_of_decimals(lines: list[str]) -> bool:
-    return not set(lines[0]) & set(_SEPARATORS) and all(
-        _DECIMAL_COMMA.fullmatch(line.strip()) for line in lines[1:]
-    )
 
 
 def _regularity(lines: list[str], separator: str) -> float:

@@ -1,7 +1,9 @@
 """Rows of cells, gathered into frames of bounded size."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +21,17 @@ Row = tuple[int, Sequence[Cell]]  # with its line number
 _CHUNK_CELLS = 500_000
 _FEWEST_CHUNK_ROWS = 1_000
 _MOST_CHUNK_CELLS = 4_000_000
+
+
+def as_cell(value: object) -> Cell:
+    """A value of JSON or of a workbook. A long whole number becomes text, to keep its digits."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**53):
+        return value
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 def tidy(cell: Cell) -> Cell:
@@ -61,11 +74,10 @@ def frames(
     """Frames of tidy cells, at least one. Each row must have one cell for each name."""
     check_names(source, names)
     rows, size, width = iter(rows), chunk_rows(len(names)), len(names)
-    columns = pd.Index(names)
     while True:
         cells = np.array(list(chain.from_iterable(islice(rows, size))), dtype=object)
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         tidied = np.array([tidy(cell) for cell in distinct], dtype=object)
-        yield pd.DataFrame(tidied[codes].reshape(-1, width), columns=columns, dtype=object)
+        yield pd.DataFrame(tidied[codes].reshape(-1, width), columns=list(names), dtype=object)
         if len(cells) < size * width:
             return

@@ -1,5 +1,6 @@
 """Rows as JSON: a list of objects, one object a line, a single object, or an object of columns."""
 
+import io
 import json
 import re
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from mofn.kb.errors import quoted
-from mofn.tables.grid import Cell, chunk_rows, frames
+from mofn.tables.grid import as_cell, chunk_rows, frames
 from mofn.tables.source import MAX_CELLS, MAX_DOCUMENT_BYTES, TableFile
 
 Record = dict[str, Any]
@@ -32,27 +33,26 @@ def json_frames(source: TableFile, lines: Iterator[str]) -> Iterator[pd.DataFram
         if len(names) * len(chunk) > MAX_CELLS:
             raise source.past_limit(f"{MAX_CELLS:,} cells")
         if names:
-            rows = ([_cell(record.get(name)) for name in names] for record in chunk)
+            rows = ([as_cell(record.get(name)) for name in names] for record in chunk)
             yield from frames(source, [name.strip() for name in names], rows)
     if not names:
         raise source.error("the table is empty.")
 
 
 def _records(source: TableFile, lines: Iterator[str]) -> Iterator[Record]:
+    """One object a line, if the first of several lines holds a whole one; else one document."""
     numbered = ((line, text) for line, text in enumerate(lines, start=1) if text.strip())
     first = list(islice(numbered, 2))
     if len(first) == 2 and re.fullmatch(r"\s*\{.*\}\s*", first[0][1]):
-        return (_parsed(source, text, line) for line, text in chain(first, numbered))
-    if not first:
-        return iter(())
-    size, texts = 0, [""] * first[0][0]
-    for text in chain((text for _, text in first), lines):
-        if (size := size + len(text)) > MAX_DOCUMENT_BYTES:
-            raise source.past_limit(
-                f"{MAX_DOCUMENT_BYTES >> 20} MiB for one JSON document; write one row a line"
-            )
-        texts.append(text)
-    return iter(_rows_in(source, _parsed(source, "".join(texts), first[0][0])))
+        yield from (_parsed(source, text, line) for line, text in chain(first, numbered))
+    elif first:
+        document = io.StringIO()
+        for text in chain((text for _, text in first), lines):
+            document.write(text)
+            if document.tell() > MAX_DOCUMENT_BYTES:
+                limit = f"{MAX_DOCUMENT_BYTES >> 20} MiB for one JSON document"
+                raise source.past_limit(f"{limit}; write one row a line")
+        yield from _rows_in(source, _parsed(source, document.getvalue(), first[0][0]))
 
 
 def _parsed(source: TableFile, text: str, line: int) -> Any:
@@ -87,11 +87,3 @@ def _rows_in(source: TableFile, document: Any) -> Iterable[Record]:
             "(in pandas, orient='records')."
         )
     return [document]
-
-
-def _cell(value: Any) -> Cell:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, str | float) or (type(value) is int and abs(value) < 2**53):
-        return value
-    return json.dumps(value, ensure_ascii=False)

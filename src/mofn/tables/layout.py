@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import dropwhile, islice, zip_longest
 
 import pandas as pd
@@ -19,17 +18,13 @@ _MOST_TITLE_ROWS = 50
 _UNIT = re.compile(r"[(\[].*[)\]]|-?")
 NOT_DATA = ("#", "```")
 
-_TOTALS = frozenset(
-    word + colon
-    for word in ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal")
-    for colon in ("", ":")
-)
+_TOTAL_WORDS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal")
+_TOTALS = {word + colon for word in _TOTAL_WORDS for colon in ("", ":")}
 _BLANK, _EMPTY = "blank", "an empty row (see --empty-rows)"
 _NAME_ALL = "Give every column a name."
 _FILL = "Fill the row and quote cells that hold the separator, or see --separator and --skip-rows."
 
 
-@dataclass
 class Body:
     """Picks out the data of a table.
 
@@ -39,12 +34,8 @@ class Body:
         ragged: whether rows may leave out their last cells.
     """
 
-    source: TableFile
-    header: list[Cell]
-    span: slice
-    ragged: bool
-
-    def __post_init__(self) -> None:
+    def __init__(self, source: TableFile, header: list[Cell], span: slice, ragged: bool) -> None:
+        self.source, self.header, self.span, self.ragged = source, header, span, ragged
         names = (" ".join(str(cell).split()) for cell in self.header[self.span])
         self.names = [name or f"c{i}" for i, name in enumerate(names, start=1)]
         self._width = len(self.names) if len(self.names) == len(self.header) else -1
@@ -134,12 +125,12 @@ def find_table(source: TableFile, rows: Iterator[Row], *, ragged: bool) -> tuple
     if source.skip_rows is None:
         sample = _below_titles(source, sample)
     header: Sequence[Cell] = ()
+    above = sample[0][0] - 1  # the last line before the data
     if _has_header(source, sample):
-        (above, header), below = sample[0], _below_units(source, sample[1:])
-        above = above if len(below) == len(sample) - 1 else sample[1][0]
-        sample = below
-    else:
-        above = sample[0][0] - 1
+        (above, header), *sample = sample
+        if _starts_with_units(sample):
+            (above, _), *sample = sample
+            source.note(f"line {above} was skipped as a row of units")
     body = [cells for _, cells in sample]
     if ragged:
         width = max(map(len, [header, *body]))
@@ -173,10 +164,8 @@ def _below_titles(source: TableFile, sample: list[Row]) -> list[Row]:
                 start = index if sample[start][1][0] != "" else start
             break
     if start:
-        title = filled(sample[0][1])[0]
-        source.note(
-            f"the table starts at line {sample[start][0]}, below {quoted(title)} (see --skip-rows)"
-        )
+        line, title = sample[start][0], filled(sample[0][1])[0]
+        source.note(f"the table starts at line {line}, below {quoted(title)} (see --skip-rows)")
     return sample[start:]
 
 
@@ -238,20 +227,17 @@ def _counts_the_columns(sample: list[Row]) -> bool:
     )
 
 
-def _below_units(source: TableFile, sample: list[Row]) -> list[Row]:
-    """The sample without a first row that has words above numbers, and nothing above the rest."""
-    units = []
+def _starts_with_units(sample: list[Row]) -> bool:
+    """Whether the first row has words above numbers, and nothing above the rest."""
+    has_unit = False
     for top, *below in _columns(sample):
         if _numbers([cell for cell in below if not is_gap(cell)]):
             if top != "" and (top in below or re.search(r"\d\d|\b\d", str(top))):
-                return sample
-            units += [top] if top == "-" or not is_gap(top) else []
+                return False
+            has_unit |= top == "-" or not is_gap(top)
         elif not _UNIT.fullmatch(str(top)):
-            return sample
-    if not units or len(sample[0][1]) == 1:
-        return sample
-    source.note(f"line {sample[0][0]} was skipped as a row of units")
-    return sample[1:]
+            return False
+    return has_unit and len(sample[0][1]) > 1
 
 
 def _used_span(rows: list[Sequence[Cell]], width: int) -> slice:

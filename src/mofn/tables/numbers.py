@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -32,6 +31,7 @@ _PLAIN_WORDS = MISSING | YES | NO
 _ENOUGH_EXAMPLES = 2_000
 _EXACT_DIGITS = 15
 _LONG_OR_PADDED = re.compile(rf"0\d+|\d{{{_EXACT_DIGITS + 1},}}")
+_NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
 _LIST = re.compile(r"\d+(,\d+){2,}")  # the answers to a question that allows several
 
 
@@ -47,14 +47,14 @@ def rough_number(cell: Cell) -> float | None:
     return float(text) if is_number(text) else None
 
 
-@dataclass
 class DecimalMarks:
     """Rewrites a table's numbers with a decimal point and no grouping, frame after frame."""
 
-    source: TableFile
-    _evident: dict[str, str] = field(default_factory=dict)
-    _doubtful: dict[str, str] = field(default_factory=dict)  # by column, a cell with two readings
-    _used: dict[str, str] = field(default_factory=dict)
+    def __init__(self, source: TableFile) -> None:
+        self.source = source
+        self._evident: dict[str, str] = {}  # by column, the mark that its own cells show
+        self._doubtful: dict[str, str] = {}  # a cell with two readings
+        self._used: dict[str, str] = {}  # the mark that such cells were read under
 
     def respell(
         self, frame: pd.DataFrame, columns: Mapping[str, Variable | None], *, strict: bool = True
@@ -84,7 +84,7 @@ class DecimalMarks:
                     advice = "Give the decimal mark with --decimal . or --decimal ,"
                     raise self.source.error(f"{doubt}. {advice}")
                 self.source.note(f"{doubt}, so that column stays text (see --decimal)")
-            elif cells and (mark == "," or not _all_plain(cells)):
+            elif cells and (mark == "," or _NOT_PLAIN.search("".join(cells))):
                 plain = {cell: _readings(cell).get(mark or ".", cell) for cell in cells}
                 if gaps := self.source.codes(columns[name]):  # `-9,0` is the code -9 too
                     plain |= {cell: "" for cell, text in plain.items() if spelled(text) in gaps}
@@ -154,10 +154,6 @@ def _marked_cells(column: pd.Series[Any], variable: Variable | None) -> list[str
         if len(words) > 0.4 * len(examples) or any(map(_LIST.fullmatch, words)):
             return []
     return [t for t in texts if not (t.isascii() and (t.isdigit() or t.lower() in _PLAIN_WORDS))]
-
-
-def _all_plain(cells: list[str]) -> bool:
-    return re.search(r"[^\d.eE+-]", "".join(cells), re.ASCII) is None
 
 
 def _evident_mark(cells: list[str]) -> str | None:

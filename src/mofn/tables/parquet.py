@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from mofn.engine.data.columns import cell_text
 from mofn.kb.errors import quoted
 from mofn.tables.grid import check_names, chunk_rows
 from mofn.tables.source import MAX_CELLS, TableFile
@@ -25,9 +26,9 @@ def parquet_frames(source: TableFile, *, whole: bool) -> Iterator[pd.DataFrame]:
     """Frames with the file's own types; `whole` says that all of them will be kept in memory."""
     arrow = source.library("pyarrow", "parquet")
     datasets = source.library("pyarrow.dataset", "parquet")
-    if not Path(source.path).is_dir() and not Path(source.path).is_file():
-        raise source.error("Parquet cannot be read from a pipe. Give the file's path.")
     folder = Path(source.path).resolve()
+    if not (folder.is_dir() or folder.is_file()):
+        raise source.error("Parquet cannot be read from a pipe. Give the file's path.")
     for log, kind in _TABLE_LOGS.items():
         if folder.is_dir() and any(folder.glob(log)):
             raise source.error(
@@ -84,11 +85,7 @@ def _frame(arrow: Any, batch: Any, partition: dict[str, str]) -> pd.DataFrame:
         elif arrow.types.is_boolean(field.type):
             frame[field.name] = frame[field.name].astype("boolean")
         elif frame[field.name].dtype == object:
-            frame[field.name] = frame[field.name].map(_text, na_action="ignore")
+            frame[field.name] = frame[field.name].map(cell_text, na_action="ignore")
     for key, cell in partition.items():
         frame[key] = pd.Series(cell, frame.index, object)
     return frame.rename(columns=str.strip)
-
-
-def _text(cell: object) -> str:
-    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

@@ -101,9 +101,8 @@ def read_table(
     parts.clear()
     table = _interpreted(source, table, _codes(table, categories, numbers))
     if source.missing or source.attributes:
-        table.attrs[ATTRIBUTES] = ColumnAttributes(
-            {n: _attributes(source, n) for n in table.columns}
-        )
+        said = {name: _attributes(source, name) for name in table.columns}
+        table.attrs[ATTRIBUTES] = ColumnAttributes(said)
     source.warn_of_notes()
     return table
 
@@ -121,9 +120,8 @@ def _interpreted(source: TableFile, table: pd.DataFrame, codes: list[str]) -> pd
     marks, rest = DecimalMarks(source), table.drop(columns=[n for n in codes if n not in known])
     rest = marks.respell(rest, known)
     others = {n: None for n in rest.columns if n not in known and rest[n].dtype == object}
-    columns = dict(table.items()) | dict(
-        marks.respell(rest, others, strict=source.kb is None).items()
-    )
+    rest = marks.respell(rest, others, strict=source.kb is None)  # a base reads none of these
+    columns = dict(table.items()) | dict(rest.items())
     for name, column in columns.items():
         if isinstance(variable := known.get(str(name)), Category | Output):
             columns[name] = column.mask(column.isin({"", "?"} - set(variable.values)))

@@ -1,21 +1,17 @@
 """The file of means and scales that `--preprocess` takes."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
 import pandas as pd
 
-import mofn
 from mofn.engine.data.cells import as_number, fold
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.files import reading
+from mofn.tables.reader import read_table
 
-_WORDS = {
-    "mean": ("mean", "means", "centre", "center"),
-    "scale": ("scale", "scales", "std", "stds", "sd", "stdev", "stddev"),
-}
+_MEANS = ("mean", "means", "centre", "center")
+_SCALES = ("scale", "scales", "std", "stds", "sd", "stdev", "stddev")
 
 
 def read_scaling(path: str) -> dict[Any, tuple[float, float]]:
@@ -23,16 +19,25 @@ def read_scaling(path: str) -> dict[Any, tuple[float, float]]:
 
     The file is a table or JSON, with the columns down the side or along the top.
     """
-    is_json = path.lower().endswith(".json")
-    table = _with_names(_from_json(path) if is_json else mofn.read_table(path, header=True))
+
+    def number(name: object, cell: object) -> float:
+        if (found := as_number(cell)) is None:
+            raise MofnError(f"{path}: {quoted(name)} needs a mean and a scale, not {quoted(cell)}.")
+        return found
+
+    table = _from_json(path) if path.lower().endswith(".json") else read_table(path, header=True)
+    for label, column in table.items():  # the first column of text holds the names
+        if _word(label) not in _MEANS + _SCALES and any(isinstance(cell, str) for cell in column):
+            table = table.set_index(label)
+            break
     for lines in (table, table.T):
-        means, scales = (_column(lines, words) for words in _WORDS.values())
-        if means is not None and scales is not None and len(lines):
-            if not lines.index.is_unique:
-                twice = lines.index[lines.index.duplicated()][0]
+        columns = {_word(label): column for label, column in lines.items()}
+        means, scales = ([columns[w] for w in words if w in columns] for words in (_MEANS, _SCALES))
+        if means and scales and len(lines):
+            for twice in lines.index[lines.index.duplicated()]:
                 raise MofnError(f"{path} gives the column {quoted(twice)} twice.")
-            cells = zip(lines.index, means, scales, strict=True)
-            return {name: (_number(path, name, m), _number(path, name, s)) for name, m, s in cells}
+            cells = zip(lines.index, means[0], scales[0], strict=True)
+            return {name: (number(name, mean), number(name, scale)) for name, mean, scale in cells}
     raise MofnError(
         f"{path} does not give a mean and a scale for each column. Write it with the header "
         "column,mean,scale and then a line for each, such as age,38.5,13.2."
@@ -47,26 +52,5 @@ def _from_json(path: str) -> pd.DataFrame:
             raise MofnError(f"{path} is not JSON of means and scales: {error}.") from None
 
 
-def _with_names(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its first column of text, if it has one, as its index."""
-    for label, column in table.items():
-        is_figure = any(_word(label) in words for words in _WORDS.values())
-        if not is_figure and any(isinstance(cell, str) for cell in column):
-            return table.set_index(label)
-    return table
-
-
-def _column(table: pd.DataFrame, words: tuple[str, ...]) -> pd.Series[Any] | None:
-    """The column that bears the first of these words that any bears."""
-    columns = {_word(label): column for label, column in table.items()}
-    return next((columns[word] for word in words if word in columns), None)
-
-
 def _word(label: object) -> str:
     return fold(str(label)).rstrip("_")  # scikit-learn's are mean_ and scale_
-
-
-def _number(path: str, name: object, cell: object) -> float:
-    if (number := as_number(cell)) is None:
-        raise MofnError(f"{path}: {quoted(name)} needs a mean and a scale, not {quoted(cell)}.")
-    return number

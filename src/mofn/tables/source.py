@@ -1,7 +1,5 @@
 """A table file that is being read: its bytes, its lines, and what had to be assumed about it."""
 
-from __future__ import annotations
-
 import gzip
 import importlib
 import io
@@ -101,9 +99,8 @@ class TableFile:
 
     def codes(self, variable: Variable | None) -> set[str]:
         """The further cells that are gaps in a column, as `spelled`."""
-        return set(
-            map(spelled, (*self.missing, *(variable.attributes.missing if variable else ())))
-        )
+        declared = variable.attributes.missing if variable else ()
+        return set(map(spelled, self.missing + declared))
 
     def note(self, text: str) -> None:
         if text not in self.notes:

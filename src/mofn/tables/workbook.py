@@ -1,6 +1,5 @@
 """Excel workbooks, through openpyxl."""
 
-import datetime
 import io
 import re
 import warnings
@@ -13,7 +12,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from mofn.kb.errors import MofnError, listed, quoted
-from mofn.tables.grid import Cell, Row, frames
+from mofn.tables.grid import Cell, Row, as_cell, frames
 from mofn.tables.layout import find_table
 from mofn.tables.source import MAX_DOCUMENT_BYTES, TableFile
 
@@ -105,7 +104,7 @@ def _chosen_sheet(source: TableFile, sheets: list[Any]) -> Any:
 
 def _holds_a_table(source: TableFile, sheet: Any) -> bool:
     glance = islice(_rows(source, sheet), _GLANCE_ROWS)
-    return sum(len(cells) - list(cells).count("") > 1 for _, cells in glance) > 1
+    return sum(len(cells) - cells.count("") > 1 for _, cells in glance) > 1
 
 
 def _rows(source: TableFile, sheet: Any) -> Iterator[_SheetRow]:
@@ -118,7 +117,7 @@ def _rows(source: TableFile, sheet: Any) -> Iterator[_SheetRow]:
             return
         if batch[-1][0] > _MOST_SHEET_ROWS:
             raise source.past_limit(f"{_MOST_SHEET_ROWS:,} rows in a sheet")
-        yield from ((line, [_cell(value) for value in values]) for line, values in batch)
+        yield from ((line, list(map(as_cell, values))) for line, values in batch)
 
 
 def _unmerged(rows: Iterator[_SheetRow], merged: dict[int, dict[int, int]]) -> Iterator[Row]:
@@ -132,13 +131,3 @@ def _unmerged(rows: Iterator[_SheetRow], merged: dict[int, dict[int, int]]) -> I
         for column, bottom in merged.get(line, {}).items():
             held[column] = (bottom, cells[column] if column < len(cells) else "")
         yield line, cells
-
-
-def _cell(value: Any) -> Cell:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**53):
-        return value
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
