@@ -1,4 +1,4 @@
-"""Array types, the logistic functions, and numbers that read well."""
+"""Array types, small functions on arrays, and numbers that read well."""
 
 import math
 from typing import Any, TypeVar, cast
@@ -32,6 +32,16 @@ def softmax(z: Floats, axis: int = -1, floor: float = -math.inf) -> Floats:
 def totals(groups: NDArray[np.integer[Any]], weights: Floats, count: int = 0) -> Floats:
     """The sum of the weights in each group, of which there are at least `count`."""
     return np.asarray(np.bincount(groups, weights, count), np.float64)
+
+
+def impute_mean(inputs: Floats) -> Floats:
+    """The inputs with each gap at its column's mean, which is how a network is told of one."""
+    gaps = np.isnan(inputs)
+    if not gaps.any():
+        return inputs
+    known = (~gaps).sum(axis=0)
+    means = np.where(known, np.nansum(inputs, axis=0) / np.maximum(known, 1), 0.5)
+    return np.where(gaps, means.astype(inputs.dtype), inputs)
 
 
 def rounded(number: float) -> float:

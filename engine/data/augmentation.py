@@ -1,12 +1,10 @@
 """Making up rows like the given ones, so that a teacher can be asked about many more."""
 
-from __future__ import annotations
-
 import numpy as np
 
+from mofn.engine.data.cuts import gap_tells
 from mofn.engine.data.encoder import UNKNOWN, Encoder
 from mofn.engine.data.frames import OwnRows
-from mofn.engine.data.gaps import gap_tells
 from mofn.engine.data.sampling import Sample
 from mofn.engine.numeric import Flags, Floats, Indices
 
@@ -54,20 +52,15 @@ def filled(sample: Sample, rng: np.random.Generator, variables: Flags | bool = T
 
 def assembled(sample: Sample, donors: Indices, weights: Floats) -> Sample:
     """New rows from the row that gives each variable and, last, the one that gives the rest."""
-    rows, by_column = sample.rows, donors[:, sample.owners]
-    rows = (
-        rows.mixed(by_column)
-        if isinstance(rows, OwnRows)
-        else np.take_along_axis(rows, by_column, 0)
-    )
+    rows, cells = sample.rows, donors[:, sample.owners]
+    rows = rows.mixed(cells) if isinstance(rows, OwnRows) else np.take_along_axis(rows, cells, 0)
     states = np.take_along_axis(sample.states, donors[:, :-1], axis=0)
     return Sample(states, weights, sample.labels[donors[:, -1]], rows, sample.owners)
 
 
 def _donors(sample: Sample, scales: Floats, count: int, rng: np.random.Generator) -> Indices:
-    drawn = rng.choice(
-        len(sample), (count, 2 + _NEIGHBOURS), p=sample.weights / sample.weights.sum()
-    )
+    chances = sample.weights / sample.weights.sum()
+    drawn = rng.choice(len(sample), (count, 2 + _NEIGHBOURS), p=chances)
     first, stranger, offered = drawn[:, :1], drawn[:, 1:2], drawn[:, 2:].copy()
     near = np.flatnonzero(rng.random(count) < _NEAR_SHARE)
     differences = np.abs(sample.states[offered[near]] - sample.states[first[near]]) * scales

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mofn.engine.numeric import Array
 from mofn.kb.errors import MofnError, MofnWarning, listed, quoted, suggestion
 from mofn.kb.spelling import is_number
 from mofn.kb.variables import OTHER, Category, Number, Output, Variable, YesNo
@@ -56,20 +57,16 @@ def as_number(cell: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def plain_numbers(cells: Sequence[object]) -> NDArray[np.float64]:
+def plain_numbers(cells: Sequence[object]) -> Array:
     """The numbers that many cells spell in the plainest way, quickly; NaN for any other cell."""
     numbers = np.fromiter(map(_plain_number, cells), np.float64, len(cells))
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _plain_number(cell: object) -> float:
+def _plain_number(cell: Any) -> float:
+    is_plain = isinstance(cell, float) or type(cell) is int
     try:
-        plain = (
-            isinstance(cell, float)
-            or type(cell) is int
-            or (isinstance(cell, str) and "_" not in cell)
-        )
-        return float(cell) if plain else math.nan  # type: ignore[arg-type]
+        return float(cell) if is_plain or (isinstance(cell, str) and "_" not in cell) else math.nan
     except (ValueError, OverflowError):
         return math.nan
 
@@ -109,7 +106,7 @@ def _spelled_codes(codes: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(spelled, codes))
 
 
-def atom_values(variable: Variable, cell: object) -> NDArray[np.float64]:
+def atom_values(variable: Variable, cell: object) -> Array:
     """The confidence of each of a variable's atoms, given its raw value; NaN if that is unknown."""
     if isinstance(variable, YesNo):
         return with_gaps(variable, np.array([read_cell(variable, cell)]))
@@ -137,9 +134,7 @@ def blank_is_no(variable: Variable, gaps: str) -> bool:
     return gaps == "no" or (variable.attributes.blank == "no" and gaps != "unknown")
 
 
-def with_gaps(
-    variable: Variable, values: NDArray[np.float64], gaps: str = "auto"
-) -> NDArray[np.float64]:
+def with_gaps(variable: Variable, values: Array, gaps: str = "auto") -> Array:
     """The confidences (atoms, ...) once the gaps, which come as NaN, are read as `gaps` says.
 
     The atom `?` is added if there is one. A fraction is evidence on its own atom alone, and leaves

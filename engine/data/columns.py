@@ -7,20 +7,17 @@ import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from mofn.engine.data.cells import as_number, as_text, fold, spelled, spelled_as_code
+from mofn.engine.numeric import Floats, Indices
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.spelling import spell_number
 from mofn.kb.variables import Input, Number
 from mofn.kb.words import GAPS, MISSING, NO, TICKS, YES
-
-if TYPE_CHECKING:
-    from mofn.engine.data.rows import Column
 
 FEW_VALUES = 20
 ATTRIBUTES = "mofn"  # the key of a table's `ColumnAttributes` in its `attrs`
@@ -57,7 +54,7 @@ class Cells:
     """
 
     name: str
-    column: Column
+    column: pd.Series[Any]
     as_written: bool = False
 
     @property
@@ -74,11 +71,12 @@ class Cells:
 
     def read_as(self, variable: Input) -> Cells:
         """The column with gaps for the missing codes of a declared input, and outside its range."""
-        codes, cells = self._distinct if variable.attributes.missing else (np.array(-1), [])
-        gaps = set(map(spelled, variable.attributes.missing))
-        is_gap = np.array([*(spelled(cell) in gaps for cell in cells), False])[codes]
+        is_gap = np.zeros(len(self.column), bool)
+        if gaps := set(map(spelled, variable.attributes.missing)):
+            codes, cells = self._distinct
+            is_gap = np.array([*(spelled(cell) in gaps for cell in cells), False])[codes]
         if isinstance(variable, Number):
-            is_gap = is_gap | variable.is_outside(self.numbers)
+            is_gap |= variable.is_outside(self.numbers)
         return replace(self, column=self.column.mask(is_gap)) if is_gap.any() else self
 
     @property
@@ -97,7 +95,7 @@ class Cells:
         return self._last_word in _SURELY_ID
 
     @cached_property
-    def numbers(self) -> NDArray[np.floating]:
+    def numbers(self) -> Floats:
         """Each row's number; NaN where the cell is a gap or no number."""
         dtype = self.column.dtype
         if dtype.kind not in "iuf":
@@ -120,9 +118,7 @@ class Cells:
         if self.column.dtype.kind in "iuf":
             return Counter()
         pairs = zip(self._distinct[1], self._keys, self._counts, strict=True)
-        return Counter(
-            {str(c): n for c, key, n in pairs if key not in MISSING and as_number(c) is None}
-        )
+        return Counter({c: n for c, key, n in pairs if key not in MISSING and as_number(c) is None})
 
     @property
     def is_numeric(self) -> bool:
@@ -167,7 +163,7 @@ class Cells:
         return {value: counts[value] for value in order}
 
     @property
-    def value_indices(self) -> NDArray[np.intp]:
+    def value_indices(self) -> Indices:
         """Each row's place among `values`; -1 for a gap."""
         place = {value: index for index, value in enumerate(self.values)}
         places = [-1 if value is None else place[value] for value in self._value_of]
@@ -249,11 +245,8 @@ class Cells:
         return "".join(words_of(self.name)[-1:]).lower()
 
     @cached_property
-    def _distinct(self) -> tuple[NDArray[np.intp], list[str]]:
-        try:
-            codes, cells = pd.factorize(self.column, sort=self.is_declared_category)
-        except TypeError:
-            raise MofnError(f"The cells of {quoted(self.name)} must be single values.") from None
+    def _distinct(self) -> tuple[Indices, list[str]]:
+        codes, cells = distinct_cells(self.column, self.name, sort=self.is_declared_category)
         return codes, list(map(cell_text, cells))
 
     @cached_property
@@ -294,6 +287,14 @@ class Cells:
             if len(cases) > 1
             and cases.most_common(2)[1][1] >= max(_COMMON_ROWS, _COMMON_SHARE * cases.total())
         }
+
+
+def distinct_cells(column: pd.Series[Any], name: object, sort: bool = False) -> tuple[Indices, Any]:
+    """Each row's place among the column's distinct cells, or -1 for a blank; and those cells."""
+    try:
+        return pd.factorize(column, sort=sort)
+    except TypeError:
+        raise MofnError(f"The cells of {quoted(name)} must be single values.") from None
 
 
 def words_of(name: str) -> list[str]:

@@ -1,7 +1,5 @@
 """Reading what the user says about a fit: weights, cuts, the positive class, directions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -94,9 +92,8 @@ def given_gaps(columns: Iterable[str], gaps: Gaps) -> dict[str, str]:
 def allowed_signs(encoder: Encoder, increasing: object, decreasing: object) -> Flags:
     """Whether each atom may raise the outputs (first row), and whether it may lower them."""
     signs, by_name = np.tile(encoder.usable, (2, 1)), {v.name: v for v in encoder.variables}
-    rising, falling = (
-        columns_named(by_name, () if c is None else c) for c in (increasing, decreasing)
-    )
+    rising = columns_named(by_name, () if increasing is None else increasing)
+    falling = columns_named(by_name, () if decreasing is None else decreasing)
     if both := [name for name in rising if name in falling]:
         raise MofnError(f"{listed(both)} cannot be both increasing and decreasing.")
     for barred, names in zip(signs, (falling, rising), strict=True):

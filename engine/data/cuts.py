@@ -1,4 +1,4 @@
-"""Where to cut a number: at round values, first where the target changes, then evenly."""
+"""What a column tells of the target: where to cut it, and whether its order and gaps matter."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri, xlogy
 
-from mofn.engine.numeric import Floats, Indices, roundest, totals
+from mofn.engine.numeric import Flags, Floats, Indices, roundest, totals
 
 # A cut may move to a rounder place that explains the target worse by these nats, or by this share
 # of what it explains or leaves unexplained, whichever is less.
 _ROUNDING_LOSS, _ROUNDING_SHARE = 1.5, 0.05
 _QUARTILE_SLACK = 0.15  # the share of its smaller side by which a quartile may move to be round
 _MOST_PLACES = 4096
-_CHANCE = 0.001
+_CHANCE, _GAP_CHANCE = 0.001, 1e-4
+_GAP_SHARE = 0.002  # of the target's entropy: on a long table, any trifle is beyond chance
 _CUTS_IN_ALL, _FEWEST_CUTS, _MOST_CUTS = 800, 3, 19
 _FEWEST_ROWS = 20  # in an interval that is cut though the target does not ask for it
 
@@ -74,7 +75,7 @@ def cuts_each(numbers: int) -> int:
 
 
 def choose_cuts(numbers: Floats, labels: Indices, weights: Floats, most: int) -> list[float]:
-    """Up to `most` rising cuts for numbers with gaps, given each one's class and weight.
+    """Up to `most` round cuts for numbers with gaps: where the class changes, and then evenly.
 
     Cuts that say nothing about the class alone are made too, since they may with other columns.
 
@@ -87,11 +88,8 @@ def choose_cuts(numbers: Floats, labels: Indices, weights: Floats, most: int) ->
     while open_ and len(cuts) < most:
         index = max(range(len(open_)), key=lambda i: (open_[i].telling, open_[i].counts.sum()))
         interval = open_.pop(index)
-        if (
-            len(cuts) >= _FEWEST_CUTS
-            and not interval.telling
-            and interval.counts.sum() < _FEWEST_ROWS
-        ):
+        is_worth_a_cut = interval.telling or interval.counts.sum() >= _FEWEST_ROWS
+        if len(cuts) >= _FEWEST_CUTS and not is_worth_a_cut:
             break
         cuts.add(cut := interval.cut(for_target=interval.telling > 0))
         open_ += interval.split(cut)
@@ -125,6 +123,16 @@ def order_misleads(numbers: Floats, labels: Indices, weights: Floats) -> bool:
     left = by_value - whole.gains.max() - max(half.gains.max() for half in halves)
     freedom = (len(whole.lows) - 3) * max(1, whole.counts.shape[1] - 1)
     return bool(2 * left > chdtri(freedom, _CHANCE) + by_value / 2)
+
+
+def gap_tells(blank: Flags, labels: Indices, weights: Floats) -> bool:
+    """Whether rows with a gap clearly differ from the others in their classes, by a G-test."""
+    classes = int(labels.max(initial=0)) + 1
+    counts = totals(blank * classes + labels, weights, 2 * classes).reshape(2, classes)
+    counts *= min(1, len(labels) / counts.sum())
+    entropy = -log_likelihood(counts.sum(axis=0))
+    gain = log_likelihood(counts).sum() + entropy
+    return bool(gain > max(chdtri(max(classes - 1, 1), _GAP_CHANCE) / 2, _GAP_SHARE * entropy))
 
 
 def _digits(number: float) -> int:

@@ -1,7 +1,5 @@
 """A network's input names as `input` declarations, in the network's order."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby

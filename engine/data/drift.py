@@ -1,7 +1,5 @@
 """How far the rows' inputs have moved from the priors that a base states."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 
@@ -36,17 +34,15 @@ def drift(
     read = {variable_name(kb, atom) for rule in kb.rules for atom in rule.atoms}
     found, gross = {}, []
     for variable, states in zip(encoder.variables, encoder.read(atoms).T, strict=True):
-        prior = kb.prior(variable)
-        seen, known = (
-            np.bincount(states + 1, weights[which], len(prior) + 1)[1:],
-            (states >= 0).sum(),
-        )
+        prior, known = kb.prior(variable), (states >= 0).sum()
+        seen = np.bincount(states + 1, weights[which], len(prior) + 1)[1:]
         if variable.name in kb.inputs_without_prior or not seen.any():
             continue
         now, then = (np.maximum(shares, 0.5 / known) for shares in (seen / seen.sum(), prior))
         found[variable.name] = index = float((now - then) @ np.log(now / then))
         is_sure = known >= _ROWS_TO_WARN.start and index > _GROSS + 2 * len(prior) / known
-        gross += [variable.name] if is_sure and variable.name in read else []
+        if is_sure and variable.name in read:
+            gross.append(variable.name)
     if gross:
         worst = max(map(found.__getitem__, gross))
         message = (

@@ -79,9 +79,9 @@ def _never_together(flags: list[_Flag | None], start: int) -> list[_Flag]:
     """The flags from this one on, for as long as no row has two of them on."""
     run: list[_Flag] = []
     on = 0
-    while (
-        start + len(run) < len(flags) and (flag := flags[start + len(run)]) and not flag.bits & on
-    ):
+    for flag in map(flags.__getitem__, range(start, len(flags))):
+        if flag is None or flag.bits & on:
+            break
         run.append(flag)
         on |= flag.bits
     return run

@@ -1,7 +1,5 @@
 """Deciding what each column of a table is: a yes/no input, a category, a number, or nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -11,9 +9,8 @@ import pandas as pd
 
 from mofn.engine.data.cells import as_confidence, value_index
 from mofn.engine.data.columns import FEW_VALUES, Cells
-from mofn.engine.data.cuts import choose_cuts, cuts_each, order_misleads, quartile_cuts
+from mofn.engine.data.cuts import choose_cuts, cuts_each, gap_tells, order_misleads, quartile_cuts
 from mofn.engine.data.encoder import Encoder, States
-from mofn.engine.data.gaps import gap_tells
 from mofn.engine.numeric import Flags, Floats, Indices
 from mofn.kb.errors import MofnError, quoted
 from mofn.kb.variables import OTHER, Category, Input, Number, YesNo
@@ -189,7 +186,7 @@ def _blanks(cells: Cells, kind: Kind) -> Flags:
         return np.asarray(np.isnan(cells.numbers))
     if kind == "category":
         return cells.value_indices < 0
-    return np.asarray(np.isnan(np.append(_confidences(cells), np.nan)))[cells.value_indices]
+    return np.append(np.isnan(_confidences(cells)), True)[cells.value_indices]
 
 
 def _gap_reading(cells: Cells, kind: Kind, blank: Flags, hints: EncodingHints) -> str:
@@ -218,10 +215,8 @@ def _yes_no(cells: Cells, declared: Input | None, reading: str, remarks: list[st
         return None
     if not confidences <= {0, 1}:
         remarks.append("with confidences")
-    name = declared.name if declared else cells.name
-    return YesNo(
-        name, missing=reading == "value", attributes={"blank": "no"} if reading == "no" else None
-    )
+    attributes = {"blank": "no"} if reading == "no" else None
+    return YesNo((declared or cells).name, missing=reading == "value", attributes=attributes)
 
 
 def _category(
@@ -242,7 +237,7 @@ def _category(
         remarks.append(f"* stands for {pooled:,} rarer")
     if pooled or (isinstance(declared, Category) and OTHER in declared.values):
         values.append(OTHER)
-    return Category(declared.name if declared else cells.name, values, missing=missing)
+    return Category((declared or cells).name, values, missing=missing)
 
 
 def _with_declared_values(declared: Category, values: list[str]) -> list[str]:
@@ -262,19 +257,17 @@ def _number(cells: Cells, hints: EncodingHints, most_cuts: int, *, missing: bool
             "read_table's missing= (--missing)."
         )
     declared, numbers = hints.declared.get(cells.name), cells.numbers[hints.training]
-    cuts = hints.cuts.get(cells.name) or (
-        quartile_cuts(numbers, hints.weights)
-        if hints.quartiles
-        else choose_cuts(numbers, hints.labels, hints.weights, most_cuts)
-    )
+    cuts = hints.cuts.get(cells.name)
+    if not cuts and hints.quartiles:
+        cuts = quartile_cuts(numbers, hints.weights)
+    elif not cuts:
+        cuts = choose_cuts(numbers, hints.labels, hints.weights, most_cuts)
     if not cuts and missing and cells.number_count:
         cuts = [float(np.nanmin(cells.numbers))]
     if not cuts:
         return None
     kept = declared.cuts if isinstance(declared, Number) else ()
-    return Number(
-        declared.name if declared else cells.name, sorted({*cuts, *kept}), missing=missing
-    )
+    return Number((declared or cells).name, sorted({*cuts, *kept}), missing=missing)
 
 
 def _why_left_out(cells: Cells, has_gaps: bool) -> str:

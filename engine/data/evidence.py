@@ -1,14 +1,11 @@
 """The evidence of a single query, checked against a base."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mofn.engine.data.cells import (
     as_confidence,
@@ -18,7 +15,7 @@ from mofn.engine.data.cells import (
     value_index,
 )
 from mofn.engine.data.names import resolve
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Flags
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import MofnError, quoted
@@ -51,7 +48,7 @@ class Evidence:
         """The probability of each state of an input variable."""
         return state_distribution(group.variable, self.confidences[group.nodes])
 
-    def allowed(self, group: Group) -> NDArray[np.bool_]:
+    def allowed(self, group: Group) -> Flags:
         """The states of an input variable that the facts leave open, whatever the priors say."""
         variable = group.variable
         assert not isinstance(variable, Output)
@@ -162,13 +159,12 @@ def _atom_confidences(kb: KnowledgeBase, name: str, value: object) -> list[tuple
     pairs: Iterable[tuple[str, float]]
     if variable is None:
         pairs = _atom_or_comparison(kb, name, as_confidence(value, name))
-    elif isinstance(variable, YesNo):  # `mark_recorded` says the rest, unless the facts do
-        pairs = zip(variable.atoms, atom_values(variable, value).tolist(), strict=True)
-        pairs = [(atom, p) for atom, p in pairs if atom == name or p == 1]
-    elif hasattr(value, "items") and not isinstance(variable, Number):  # a dict or a Series
+    elif hasattr(value, "items") and isinstance(variable, Category | Output):  # a dict or a Series
         pairs = _value_confidences(variable, dict(value.items())).items()
     else:
         pairs = zip(variable.atoms, atom_values(variable, value).tolist(), strict=True)
+        if isinstance(variable, YesNo):  # `mark_recorded` says the rest, unless the facts do
+            pairs = [(atom, p) for atom, p in pairs if atom == name or p == 1]
     stated = [(atom, confidence) for atom, confidence in pairs if confidence == confidence]
     for atom, confidence in stated:
         if 0 < confidence < 1 and not isinstance(kb.variable_of(atom), YesNo | Category | Number):

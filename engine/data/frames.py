@@ -13,9 +13,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mofn.engine.numeric import Floats, Indices
+from mofn.engine.numeric import AnyArray, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ class OwnRows:
     def __len__(self) -> int:
         return len(self.donors)
 
-    def __array__(self, *_: object, **__: object) -> NDArray[Any]:
+    def __array__(self, *_: object, **__: object) -> AnyArray:
         return np.asarray(_gathered(self.table.to_numpy(), self.donors))
 
     @property
@@ -80,8 +79,7 @@ def to_pandas(rows: Any) -> pd.DataFrame | None:
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if frame.implementation.is_pandas_like():
-        table: pd.DataFrame = frame.to_pandas()
-        return table
+        return frame.to_pandas()
     # Column by column, since polars needs pyarrow to convert a whole frame.
     return pd.DataFrame({column.name: _cells(column) for column in frame.iter_columns()})
 

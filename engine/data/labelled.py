@@ -51,13 +51,9 @@ class Labelled:
         return self.labels.iloc[:, 0]
 
     def take(self, which: Indices) -> Labelled:
-        return Labelled(
-            take_rows(self.rows, which),
-            None if self.labels is None else self.labels.iloc[which],
-            self.weights[which],
-            self.splitter.take(which),
-            self.named,
-        )
+        rows, weights = take_rows(self.rows, which), self.weights[which]
+        labels = None if self.labels is None else self.labels.iloc[which]
+        return Labelled(rows, labels, weights, self.splitter.take(which), self.named)
 
     def subgroups(self) -> Iterator[tuple[Any, Flags]]:
         """Each value of the column `by` as it stands there, or `?`, and the rows that have it."""
@@ -80,16 +76,15 @@ class Labelled:
         weights, table, units = self.weights, as_table(self.rows), self.splitter.units
         if weights.max(initial=0) <= 1 or (weights % 1).any() or self.labels is None:
             return None
+        every = np.arange(len(weights))
         if table is None:
-            table = pd.DataFrame(
-                take_rows(self.rows, np.arange(len(weights))).reshape(len(weights), -1)
-            )
+            table = pd.DataFrame(take_rows(self.rows, every).reshape(len(every), -1))
         labels = patterns(self.labels)
         lines = pd.DataFrame({"row": patterns(table), "label": labels, "unit": units})
         if lines.duplicated().any() or not repeat_by_chance(table, labels):
             return None
         counts = np.ceil(weights * min(_MOST_WRITTEN_OUT / weights.sum(), 1))
-        return np.arange(len(weights)).repeat(counts.astype(np.intp))
+        return every.repeat(counts.astype(np.intp))
 
     def written_out(self) -> Labelled:
         """A table of counts as the rows that it stands for; any other as it is."""
@@ -100,19 +95,15 @@ class Labelled:
 
     def alike(self, rows: Rows) -> Labelled:
         """Other rows with labels like these, and with weights and groups if they have those."""
-        table, ours = as_table(rows), self.named.get("groups")
-        has = () if table is None else list(map(str, table.columns))
-        named = {option: str(own.name) for option, own in self.named.items()}
-        names: dict[str, Any] = {
-            n: named[n] for n in ("sample_weight", "groups") if named.get(n) in has
-        }
+        named = {option: str(column.name) for option, column in self.named.items()}
+        has, inputs = _column_names(rows), _column_names(self.rows)
         target = None if self.labels is None else str(self.label_column.name)
-        keep = () if (own := as_table(self.rows)) is None else list(map(str, own.columns))
-        found = labelled_rows(
-            rows, target, **names, ignore=set(named.values()) - set(keep), keep=keep
-        )
-        if ours is not None and "groups" in names and found.named["groups"].isin(ours).any():
-            message = f"Some values of {quoted(ours.name)} are among the training rows too."
+        weights = named["sample_weight"] if named.get("sample_weight") in has else None
+        groups = named["groups"] if named.get("groups") in has else None
+        ignore = set(named.values()) - inputs
+        found = labelled_rows(rows, target, weights, groups=groups, ignore=ignore, keep=inputs)
+        if groups is not None and found.named["groups"].isin(self.named["groups"]).any():
+            message = f"Some values of {quoted(groups)} are among the training rows too."
             warnings.warn(f"{message} The figures may be optimistic.", MofnWarning, stacklevel=2)
         return found
 
@@ -181,6 +172,10 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     if not weights.any():
         raise MofnError("sample_weight must not be zero on all the rows.")
     return weights / min(float(weights[weights > 0].mean()), 1)
+
+
+def _column_names(rows: Rows) -> set[str]:
+    return set() if (table := as_table(rows)) is None else set(map(str, table.columns))
 
 
 class _Columns:

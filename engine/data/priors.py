@@ -4,15 +4,12 @@ Evidence q on an input weighs each of its states by q / p, with p the overall pr
 input has q = p, so everything here follows from the completed confidences alone.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import Array, Indices
 from mofn.kb.base import KnowledgeBase, once_per_base
 from mofn.kb.circuit import Group, circuit_of
 from mofn.kb.errors import ImpossibleEvidenceError
@@ -33,7 +30,7 @@ class Alike:
     """Inputs of one kind and shape, which NumPy can take at once."""
 
     example: Input
-    nodes: NDArray[np.intp]  # (atoms, inputs)
+    nodes: Indices  # (atoms, inputs)
     ratios: Array  # (states, inputs, profiles): a profile's prior over the overall prior
 
     def states(self, confidences: Array) -> Array:
@@ -65,14 +62,11 @@ class Mixture:
             order = () if isinstance(variable, Category) else tuple(rungs(variable))
             shape = type(variable), variable.has_missing, len(variable.atoms), order
             alike[shape].append((variable, group))
-        self.alike = [
-            Alike(
-                pairs[0][0],
-                np.array([group.nodes for _, group in pairs]).T,
-                np.stack([self._ratios[group] for _, group in pairs], axis=1),
-            )
-            for pairs in alike.values()
-        ]
+        self.alike = []
+        for pairs in alike.values():
+            nodes = np.array([group.nodes for _, group in pairs]).T
+            ratios = np.stack([self._ratios[group] for _, group in pairs], axis=1)
+            self.alike.append(Alike(pairs[0][0], nodes, ratios))
         with np.errstate(divide="ignore"):
             ends = (max(inputs.ratios.max(), 1 / inputs.ratios.min()) for inputs in self.alike)
             self.widest_ratio = float(max(ends, default=1))
@@ -93,14 +87,12 @@ class Mixture:
         weights: Array = np.exp(logs - top)
         return np.asarray(weights / weights.sum(axis=0))
 
-    def possible(self, confidences: Array) -> tuple[NDArray[np.intp], Array]:
+    def possible(self, confidences: Array) -> tuple[Indices, Array]:
         """The profiles that a single row's confidences allow, and the probability of each."""
         weights = self.posterior(confidences[:, None])[:, 0]
         return np.flatnonzero(weights), weights[weights > 0]
 
-    def within(
-        self, confidences: Array, profiles: NDArray[np.intp], nodes: NDArray[np.intp]
-    ) -> Array:
+    def within(self, confidences: Array, profiles: Indices, nodes: Indices) -> Array:
         """The confidences within one possible profile for each row; only `nodes` are worked out."""
         within = confidences.copy()
         for inputs in self.alike:
@@ -113,7 +105,7 @@ class Mixture:
             within[inputs.nodes[:, wanted]] = yes / (yes + no)  # what is certain stays exactly so
         return within
 
-    def states_within(self, group: Group, distribution: Array, profiles: NDArray[np.intp]) -> Array:
+    def states_within(self, group: Group, distribution: Array, profiles: Indices) -> Array:
         """From an input's evidence, its distribution (states, profiles) in each possible one."""
         if group not in self._ratios:
             return np.tile(distribution[:, None], len(profiles))

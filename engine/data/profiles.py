@@ -11,14 +11,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
-from mofn.engine.numeric import Array
+from mofn.engine.numeric import AnyArray, Array, Flags, Indices
 from mofn.kb.errors import MofnError, check_whole, quoted
 from mofn.kb.priors import ladder, rungs
 from mofn.kb.profile import Profile
@@ -39,7 +39,7 @@ _UNREAD = 4.0  # how many times as much, if no rule reads its atom
 
 def fit_profiles(
     variables: Sequence[Input],
-    states: NDArray[np.integer[Any]],
+    states: AnyArray,
     *,
     labels: ArrayLike | None = None,
     weights: ArrayLike | None = None,
@@ -80,7 +80,7 @@ def fit_profiles(
     return declared, _written(declared, model, table, is_read)
 
 
-def _is_read(variable: Input, used: Collection[str] | None) -> NDArray[np.bool_]:
+def _is_read(variable: Input, used: Collection[str] | None) -> Flags:
     if used is None or any(key in used for key in (variable.name, *variable.comparisons)):
         return np.ones(len(variable.atoms), bool)
     return np.array([atom in used for atom in variable.atoms])
@@ -104,16 +104,16 @@ class _Model:
 class _Table:
     """Rows over the states of all variables side by side, the label last."""
 
-    cells: NDArray[np.intp]  # (rows, variables): a state, or -1
+    cells: Indices  # (rows, variables): a state, or -1
     weights: Array
-    starts: NDArray[np.intp]  # of each variable's states
-    owner: NDArray[np.intp]  # the variable of each state
+    starts: Indices  # of each variable's states
+    owner: Indices  # the variable of each state
     overall: Array  # (states, 1)
-    usual: NDArray[np.intp]  # each variable's likeliest state
+    usual: Indices  # each variable's likeliest state
 
     @classmethod
     def of(
-        cls, variables: Sequence[Input], states: NDArray[Any], classes: NDArray[Any], weights: Array
+        cls, variables: Sequence[Input], states: AnyArray, classes: AnyArray, weights: Array
     ) -> _Table:
         by_class = np.bincount(classes[classes >= 0], weights[classes >= 0], minlength=1) + 0.5
         priors = [*(variable.distribution for variable in variables), by_class / by_class.sum()]
@@ -124,7 +124,7 @@ class _Table:
         usual = starts + [prior.argmax() for prior in priors]
         return cls(cells, weights, starts, owner, overall, usual)
 
-    def take(self, rows: NDArray[Any]) -> _Table:
+    def take(self, rows: AnyArray) -> _Table:
         return replace(self, cells=self.cells[rows], weights=self.weights[rows])
 
     @cached_property
@@ -185,7 +185,7 @@ def _grow(table: _Table, counts: Sequence[int], rng: np.random.Generator) -> Ite
         yield model
 
 
-def _best_count(table: _Table, is_used: NDArray[np.bool_], rng: np.random.Generator) -> int:
+def _best_count(table: _Table, is_used: Flags, rng: np.random.Generator) -> int:
     """The fewest profiles that predict hidden cells about as well as any number; 1 if none help."""
     folds, by_fold = np.arange(len(table.cells)) % _FOLDS, []
     importance = 1 / len(is_used) + is_used / max(1, is_used.sum())
@@ -193,9 +193,7 @@ def _best_count(table: _Table, is_used: NDArray[np.bool_], rng: np.random.Genera
         held_out, training = table.take(folds == fold), table.take(folds != fold)
         is_hidden = rng.random(held_out.cells.shape) < 0.5
         models = _grow(training, _COUNTS, rng)
-        by_fold.append(
-            [_gains(model, held_out, is_hidden)[:, :-1] @ importance for model in models]
-        )
+        by_fold.append([_gains(m, held_out, is_hidden)[:, :-1] @ importance for m in models])
     gains = np.hstack(by_fold)
     means, errors = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(gains.shape[1])
     if not (means > 2 * errors + _LEAST_HELP).any():
@@ -203,21 +201,20 @@ def _best_count(table: _Table, is_used: NDArray[np.bool_], rng: np.random.Genera
     return _COUNTS[int((means >= _ENOUGH_GAIN * means.max()).argmax())]
 
 
-def _gains(model: _Model, table: _Table, is_hidden: NDArray[np.bool_]) -> Array:
+def _gains(model: _Model, table: _Table, is_hidden: Flags) -> Array:
     """For each cell, the log-loss saved by predicting it from the other half of its row."""
     gains = np.zeros(table.cells.shape)
     for hidden in (is_hidden.copy(), ~is_hidden):
         hidden[:, -1] = True  # nobody who asks knows the label
         shares = replace(table, cells=np.where(hidden, -1, table.cells)).expect(model)
-        predicted = np.take_along_axis(
-            shares @ (model.priors / table.overall).T, table.cells, axis=1
-        )
+        ratios = shares @ (model.priors / table.overall).T
+        predicted = np.take_along_axis(ratios, table.cells, axis=1)
         gains += np.where(hidden & (table.cells >= 0), np.log(predicted), 0)
     return gains * table.weights[:, None]
 
 
 def _written(
-    variables: Sequence[Input], model: _Model, table: _Table, is_read: list[NDArray[np.bool_]]
+    variables: Sequence[Input], model: _Model, table: _Table, is_read: list[Flags]
 ) -> list[Profile]:
     """The model as statements, which list only the priors that are worth their space."""
     rows = model.weights * len(table.cells)
@@ -233,7 +230,7 @@ def _written(
     return profiles if any(priors) and len(profiles) > 1 else []
 
 
-def _declared_priors(variable: Input, states: NDArray[Any], weights: Array) -> Input:
+def _declared_priors(variable: Input, states: AnyArray, weights: Array) -> Input:
     """The variable with the frequencies of these states (-1 for unknown) as its priors."""
     size = variable.truth.shape[1]
     counts = np.bincount(states[states >= 0], weights[states >= 0], size) + 1 / size
@@ -254,14 +251,10 @@ def _listed_priors(variable: Input, chances: Array, least_gains: Array) -> list[
     is_listed = np.zeros((len(variable.atoms), chances.shape[1]), bool)
     profiles = np.arange(chances.shape[1])
     while True:
-        (yes, no), (usual_yes, usual_no) = (
-            _sides(variable, p, is_listed) for p in (chances, declared)
-        )
-        gains = (
-            _divergence(yes, usual_yes)
-            + _divergence(no, usual_no)
-            - _divergence(yes + no, usual_yes + usual_no)
-        )
+        yes, no = _sides(variable, chances, is_listed)
+        usual_yes, usual_no = _sides(variable, declared, is_listed)
+        apart = _divergence(yes, usual_yes) + _divergence(no, usual_no)
+        gains = apart - _divergence(yes + no, usual_yes + usual_no)
         merits = np.where(is_listed, 0, gains / least_gains)
         best, is_worth = merits.argmax(axis=0), merits.max(axis=0) > 1
         if not is_worth.any():
@@ -285,7 +278,7 @@ def _divergence(chances: Array, usual: Array) -> Array:
     return np.asarray(rel_entr(chances.clip(0), usual.clip(1e-15)))
 
 
-def _room(variable: Input, chances: Array, is_listed: NDArray[np.bool_]) -> Array:
+def _room(variable: Input, chances: Array, is_listed: Flags) -> Array:
     """How far each listed prior can move before some state is left with nothing."""
     yes, no = _sides(variable, chances, is_listed)
     if not isinstance(variable, Category):
@@ -293,7 +286,7 @@ def _room(variable: Input, chances: Array, is_listed: NDArray[np.bool_]) -> Arra
     return np.where(is_listed.all(axis=0), yes, np.minimum(yes, no / is_listed.sum(axis=0).clip(1)))
 
 
-def _sides(variable: Input, chances: Array, is_listed: NDArray[np.bool_]) -> tuple[Array, Array]:
+def _sides(variable: Input, chances: Array, is_listed: Flags) -> tuple[Array, Array]:
     """For each atom and profile, the mass on its two sides, up to the other listed atoms."""
     chances = np.broadcast_to(chances, (len(chances), is_listed.shape[1]))
     if isinstance(variable, Category):

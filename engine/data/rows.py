@@ -6,11 +6,11 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from mofn.engine.data.cells import (
     UndeclaredValueError,
@@ -19,18 +19,18 @@ from mofn.engine.data.cells import (
     read_cell,
     with_gaps,
 )
+from mofn.engine.data.columns import distinct_cells
 from mofn.engine.data.frames import to_pandas
 from mofn.engine.data.names import Names
+from mofn.engine.numeric import AnyArray, Array
 from mofn.kb.errors import MofnError, MofnWarning, counted, listed, quoted, suggestion
 from mofn.kb.spelling import spell_number, split_key
 from mofn.kb.variables import OTHER, Input, Number, Variable, YesNo, column_atoms, in_precision_of
 
-if TYPE_CHECKING:
-    Column = pd.Series[Any]
-
 Rows = pd.DataFrame | ArrayLike
 Undeclared = Counter[tuple[str, str]]
 Gaps = str | Mapping[str, str]
+Readings = Mapping[str, str]  # by input, one of `GAP_READINGS`
 
 GAP_READINGS = ("auto", "unknown", "value", "no")
 
@@ -65,7 +65,7 @@ def atom_matrix(
     others: Sequence[str] = (),
     dtype: DTypeLike = np.float64,
     gaps: Gaps = "auto",
-) -> NDArray[Any]:
+) -> AnyArray:
     """The confidences of shape (rows, atoms without `*`), with NaN for what is unknown.
 
     An array is returned as it is, without a pass over its numbers: see `check_range`. Values that
@@ -88,11 +88,11 @@ def atom_matrix(
 def _from_table(
     variables: Sequence[Input],
     table: pd.DataFrame,
-    readings: Mapping[str, str],
+    readings: Readings,
     found: Undeclared,
     others: Sequence[str] = (),
     dtype: DTypeLike = np.float64,
-) -> NDArray[Any]:
+) -> AnyArray:
     atoms = [atom for variable in variables for atom in column_atoms(variable)]
     if list(table.columns) == atoms and all(map(_is_plain_number, set(table.dtypes))):
         common = np.result_type(bool, *set(table.dtypes))  # pandas would mix these as objects
@@ -112,8 +112,8 @@ def _from_table(
 
 
 def _from_unnamed(
-    variables: Sequence[Input], rows: Any, readings: Mapping[str, str], found: Undeclared
-) -> NDArray[Any]:
+    variables: Sequence[Input], rows: Any, readings: Readings, found: Undeclared
+) -> AnyArray:
     """An array or a frame without titles, by position; or by name, if the inputs are numbered.
 
     `extract` calls such columns x0, x1, ..., and one that is a category holds its values.
@@ -172,10 +172,10 @@ def no_input_column(variables: Sequence[Input], table: pd.DataFrame) -> MofnErro
 
 def match_columns(
     names: Sequence[str], table: pd.DataFrame, others: Sequence[str] = ()
-) -> dict[str, Column]:
+) -> dict[str, pd.Series[Any]]:
     """The table's columns that bear one of these names rather than another, under that name."""
     known, wanted = Names([*names, *others]), set(names)
-    columns: dict[str, Column] = {}
+    columns: dict[str, pd.Series[Any]] = {}
     labels = set(map(str, table.columns))
     for (label, column), name in zip(table.items(), known.find_columns(table.columns), strict=True):
         if name in wanted and (name == str(label) or name not in labels):
@@ -186,8 +186,11 @@ def match_columns(
 
 
 def read_variable(
-    variable: Variable, columns: dict[str, Column], undeclared: Undeclared, gaps: str = "auto"
-) -> dict[str, NDArray[np.float64]]:
+    variable: Variable,
+    columns: dict[str, pd.Series[Any]],
+    undeclared: Undeclared,
+    gaps: str = "auto",
+) -> dict[str, Array]:
     """The confidences of a variable's atoms, from its raw column and from their own."""
     found = {}
     if variable.missing_atom in columns:
@@ -211,7 +214,7 @@ def read_variable(
     return found
 
 
-def check_range(matrix: NDArray[Any], atoms: Sequence[str]) -> None:
+def check_range(matrix: AnyArray, atoms: Sequence[str]) -> None:
     """Refuse confidences outside [0, 1] in a matrix of shape (rows, atoms)."""
     outside = (matrix < 0) | (matrix > 1)
     if outside.any():
@@ -241,7 +244,7 @@ def _is_plain_number(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def _as_array(rows: Rows) -> NDArray[Any]:
+def _as_array(rows: Rows) -> AnyArray:
     """An array of numbers, in which an image is a row of its pixels."""
     try:
         if isinstance(rows, np.ma.MaskedArray):
@@ -257,15 +260,18 @@ def _as_array(rows: Rows) -> NDArray[Any]:
 
 
 def _from_array(
-    variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str], found: Undeclared
-) -> NDArray[Any]:
+    variables: Sequence[Input], array: AnyArray, readings: Readings, found: Undeclared
+) -> AnyArray:
     """The atoms of an array that has a column for each or, if narrower, one for each number."""
     width = sum(len(column_atoms(variable)) for variable in variables)
     if array.ndim == 2 and any(isinstance(v, Number) or v.has_missing for v in variables):
         sizes = [1 if isinstance(v, Number | YesNo) else len(column_atoms(v)) for v in variables]
         if array.shape[1] == sum(sizes) < width:
-            blocks = zip(variables, np.split(array, np.cumsum(sizes)[:-1], 1), strict=True)
-            return np.hstack([_raw_block(v, block, readings, found) for v, block in blocks])
+            blocks = np.split(array, np.cumsum(sizes)[:-1], axis=1)
+            for i, v in enumerate(variables):
+                if isinstance(v, Number | YesNo):
+                    blocks[i] = _values(v, blocks[i][:, 0], found, readings.get(v.name, "auto")).T
+            return np.hstack(blocks)
         if array.shape[1] == sum(sizes):
             _check_not_raw(variables, sizes, array)
     if array.ndim != 2 or array.shape[1] != width:
@@ -276,9 +282,7 @@ def _from_array(
     return _with_blanks(variables, array, readings)
 
 
-def _with_blanks(
-    variables: Sequence[Input], array: NDArray[Any], readings: Mapping[str, str]
-) -> NDArray[Any]:
+def _with_blanks(variables: Sequence[Input], array: AnyArray, readings: Readings) -> AnyArray:
     """An array of atoms, with the missing codes and the blanks of yes/no inputs read as asked."""
     yes_no = [variable for variable in variables if isinstance(variable, YesNo)]
     ticks = {v.name for v in yes_no if blank_is_no(v, readings.get(v.name, "auto"))}
@@ -286,13 +290,14 @@ def _with_blanks(
     if ticks or coded:
         atoms = [atom for variable in variables for atom in column_atoms(variable)]
         array = array.astype(np.result_type(array, np.float32))
-        for place, variable in ((atoms.index(v.name), v) for v in coded):
+        for variable in coded:
+            place = atoms.index(variable.name)
             array[:, place] = _without_codes(variable, array[:, place])
         array[np.isnan(array) & [atom in ticks for atom in atoms]] = 0
     return array
 
 
-def _check_not_raw(variables: Sequence[Input], sizes: list[int], array: NDArray[Any]) -> None:
+def _check_not_raw(variables: Sequence[Input], sizes: list[int], array: AnyArray) -> None:
     """Where every number has one cut, an array's width does not tell raw rows from atoms.
 
     Its cells must not decide either, or a row's answer would depend on the rows beside it.
@@ -314,16 +319,7 @@ def _check_not_raw(variables: Sequence[Input], sizes: list[int], array: NDArray[
         warnings.warn(message, MofnWarning, stacklevel=2)
 
 
-def _raw_block(
-    variable: Input, block: NDArray[Any], readings: Mapping[str, str], found: Undeclared
-) -> NDArray[Any]:
-    """The confidences (rows, atoms) from a variable's columns, a number or yes/no having one."""
-    if not isinstance(variable, Number | YesNo):
-        return block
-    return _values(variable, block[:, 0], found, readings.get(variable.name, "auto")).T
-
-
-def _without_codes(variable: Variable, numbers: NDArray[Any]) -> NDArray[Any]:
+def _without_codes(variable: Variable, numbers: AnyArray) -> AnyArray:
     """The numbers with NaN for those that the input declares as missing."""
     if not variable.attributes.missing:
         return numbers
@@ -332,14 +328,16 @@ def _without_codes(variable: Variable, numbers: NDArray[Any]) -> NDArray[Any]:
 
 
 def _values(
-    variable: Variable, read: NDArray[Any], found: Undeclared, gaps: str, counts: Any = 1
-) -> NDArray[np.float64]:
+    variable: Variable, read: AnyArray, found: Undeclared, gaps: str, counts: Any = 1
+) -> Array:
     """The confidences (atoms, cells) from what `read_cell` gives; `counts` rows have each."""
     if isinstance(variable, YesNo):
-        check_range((read := _without_codes(variable, read))[:, None], variable.atoms)
+        read = _without_codes(variable, read)
+        check_range(read[:, None], variable.atoms)
         return with_gaps(variable, read.astype(np.float64)[None], gaps)
     if isinstance(variable, Number):
-        truths = variable.reached(read := _without_codes(variable, read))
+        read = _without_codes(variable, read)
+        truths = variable.reached(read)
         is_void = variable.is_outside(read) if variable.attributes.range else np.False_
         if outside := int(np.sum(counts * is_void)):
             found[variable.name, _OUTSIDE + variable.attributes.range] += outside
@@ -351,16 +349,13 @@ def _values(
 
 
 def _read_column(
-    variable: Variable, column: Column, undeclared: Undeclared, gaps: str
-) -> NDArray[np.float64]:
+    variable: Variable, column: pd.Series[Any], undeclared: Undeclared, gaps: str
+) -> Array:
     """The confidences (atoms, rows) that a raw column gives; each distinct cell is read once."""
     is_numeric = isinstance(variable, Number | YesNo)
     if is_numeric and _is_plain_number(column.dtype):
         return _values(variable, column.to_numpy(), undeclared, gaps)
-    try:
-        codes, distinct = pd.factorize(column)
-    except TypeError:
-        raise MofnError(f"The cells of {quoted(variable.name)} must be single values.") from None
+    codes, distinct = distinct_cells(column, variable.name)
     cells = [*distinct.to_numpy(), None]  # the last is for the code -1, a blank
     counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:]
     read = plain_numbers(cells) if is_numeric else np.full(len(cells), np.nan)
@@ -380,7 +375,7 @@ def _read_column(
 
 
 def warn_of_near_misses(
-    variables: Sequence[Input], table: pd.DataFrame, columns: dict[str, Column]
+    variables: Sequence[Input], table: pd.DataFrame, columns: dict[str, pd.Series[Any]]
 ) -> None:
     """An input without a column is unknown, but beside a look-alike column it is likely a typo."""
     unseen = [v for v in variables if columns.keys().isdisjoint((v.name, *v.atoms))]

@@ -60,9 +60,8 @@ class Sample:
 
     def take(self, which: Indices) -> Sample:
         arrays = self.states[which], self.weights[which], self.labels[which]
-        return Sample(
-            *arrays, self.rows.take(which, axis=0), self.owners, self.splitter.take(which)
-        )
+        rows = self.rows.take(which, axis=0)
+        return Sample(*arrays, rows, self.owners, self.splitter.take(which))
 
     def reweighted(self, weights: Floats) -> Sample:
         """The rows to which these weights give any."""
@@ -80,17 +79,15 @@ class Sample:
         first, group = _distinct(np.column_stack(keys))
         merged = replace(self.take(first), weights=totals(group, self.weights))
         mean = merged.weights.mean()
-        return replace(
-            merged, weights=merged.weights / (min(mean, 1) if merged._are_counts else mean)
-        )
+        unit = min(mean, 1) if merged._are_counts else mean
+        return replace(merged, weights=merged.weights / unit)
 
     def expanded(self) -> Sample:
         """Merged rows as repeated ones again, for a method that counts rows."""
         scaled = self.weights * min(MOST_ROWS / self.weights.sum(), 1)
         copies = np.maximum(scaled.round(), 1).astype(np.intp)
-        return replace(self, weights=self.weights / copies).take(
-            np.arange(len(self)).repeat(copies)
-        )
+        which = np.arange(len(self)).repeat(copies)
+        return replace(self, weights=self.weights / copies).take(which)
 
     def with_class_weights(self, by_class: Floats) -> Sample:
         """The rows weighted by their classes too, and counting for as much in all as before."""

@@ -15,7 +15,6 @@ from mofn.engine.data.augmentation import from_priors
 from mofn.engine.data.declarations import declare, outside_unit_range
 from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.frames import OwnRows
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction import paper
 from mofn.engine.extraction.assembly import input_statements
@@ -30,7 +29,7 @@ from mofn.engine.models.sources import Source
 from mofn.engine.networks.inputs import column_numbers
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs, yes_no_layers
-from mofn.engine.numeric import Floats, Indices
+from mofn.engine.numeric import Floats, Indices, impute_mean
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import MofnError, listed, quoted
 from mofn.kb.statements import Rule

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.extraction.summary import FitReport
 from mofn.engine.measures.answers import Conclusion
 from mofn.engine.measures.fidelity import agreement_with, measured_fidelity
 from mofn.engine.measures.firings import as_rows, firing_rates, unit_firings
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Floats, impute_mean
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import listed
 from mofn.kb.formula import FALSE, TRUE

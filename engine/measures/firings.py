@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.rows import Rows, Undeclared
 from mofn.engine.inference.batch import infer_rows
 from mofn.engine.inference.options import Options
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import Floats
+from mofn.engine.numeric import Floats, impute_mean
 from mofn.kb.base import KnowledgeBase
 
 CHUNK = 10_000

@@ -9,7 +9,6 @@ from itertools import accumulate
 import numpy as np
 
 from mofn.engine.data.declarations import outside_unit_range
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.rows import Rows
 from mofn.engine.inference.batch import infer_table
 from mofn.engine.measures.counterparts import Counterpart, Counterparts, NoMeasureError
@@ -17,7 +16,7 @@ from mofn.engine.networks.inputs import named_by, network_inputs
 from mofn.engine.networks.loading import as_network
 from mofn.engine.networks.network import Network
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import Flags, Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, impute_mean, sigmoid
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import check_whole, quoted
 from mofn.kb.statements import Rule

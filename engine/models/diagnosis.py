@@ -1,7 +1,5 @@
 """Warnings that a model is not being used as it was trained, which rules would copy faithfully."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np
@@ -61,21 +59,16 @@ def _better_if_standardised(model: Model, rows: OwnRows, scores: Floats) -> str 
         if model.is_preprocessed or (numbers.min() >= 0 and numbers.max() <= 1):
             return None
         are_pixels = numbers.min() == 0 and numbers.max() == WHITE
-        scaling = (
-            dict.fromkeys(range(numbers.shape[1]), (0, WHITE)) if are_pixels else "standardise"
-        )
-        standardised = model.outputs.scores(
-            model.run(scaler(scaling, pd.DataFrame(numbers))(cells))
-        )
+        pixels = dict.fromkeys(range(numbers.shape[1]), (0, WHITE))
+        rescale = scaler(pixels if are_pixels else "standardise", pd.DataFrame(numbers))
+        standardised = model.outputs.scores(model.run(rescale(cells)))
     except MofnError:  # it takes words, or whole numbers only
         return None
     given, possible = (len(np.unique(s.argmax(axis=1))) for s in (scores, standardised))
     if given < possible:
         return f"gives {given} of its classes on these rows, but {possible} once they are scaled"
     network = model.source.network
-    is_wild = (
-        network and numbers.shape[1] == len(network.input_names) and saturates(network, numbers)
-    )
+    is_wild = network and len(network.input_names) == len(numbers.T) and saturates(network, numbers)
     if _lead(scores) > SATURATED and (_lead(standardised) < UNSATURATED or is_wild):
         return "is saturated by these rows, which lie far beyond the range that it seems made for"
     return None

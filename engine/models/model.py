@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,7 +15,6 @@ from mofn.engine.data.cells import one_or_several
 from mofn.engine.data.columns import cell_text
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.frames import OwnRows
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.rows import Rows, as_table
 from mofn.engine.models.outputs import NUMBER, Outputs, matched, read_outputs
 from mofn.engine.models.preprocessing import as_function, is_scaling, own_rows, past_gaps, scaler
@@ -26,7 +24,7 @@ from mofn.engine.networks.network import Network
 from mofn.engine.networks.readers.chain import checked
 from mofn.engine.networks.running import as_columns, calling
 from mofn.engine.networks.units import unit_inputs
-from mofn.engine.numeric import AnyArray, Floats, Indices
+from mofn.engine.numeric import AnyArray, Floats, Indices, impute_mean
 from mofn.kb.errors import MofnError, MofnWarning, listed
 from mofn.kb.variables import column_atoms
 
@@ -85,10 +83,9 @@ class Model:
     @property
     def has_one_number(self) -> bool:
         """Whether it gives one number for a row, which only its user may know the meaning of."""
-        is_one = self.source.is_linear or (
-            self.given.shape[1] == 1 and self.given.dtype.kind in "iuf"
-        )
-        return is_one and not (self.source.classes and not self.source.network)
+        source, is_numeric = self.source, self.given.dtype.kind in "iuf"
+        is_one = source.is_linear or (is_numeric and self.given.shape[1] == 1)
+        return is_one and bool(source.network or not source.classes)
 
     @property
     def multilabel(self) -> bool:
@@ -212,7 +209,8 @@ def _by_calls(source: Source, rows: Rows, preprocess: Any, scale: float | None) 
     advice = " It gets every column; name any that holds labels as the target." if takes_all else ""
 
     def call(model: Run, cells: Any) -> AnyArray:
-        count, value = len(cells), shaped_like(rows, rescale(cells)) if is_array else rescale(cells)
+        count, value = len(cells), rescale(cells)
+        value = shaped_like(rows, value) if is_array else value
         with calling("preprocess", advice):
             value = function(value) if function else value
         with calling("The model", advice):
@@ -246,8 +244,7 @@ def _checked_on(model: Model) -> Source:
 
 def _with_classes(model: Model, multilabel: bool | None) -> Model:
     """What the outputs mean. Where the model gives labels too, the reading must reproduce them."""
-    source, run, answer, given = model.source, model.run, model.answer, model.given
-    labels = _labels(model)
+    source, answer, given, labels = model.source, model.answer, model.given, _labels(model)
     is_single = labels is not None and labels.shape[1] == 1
     multilabel = (False if is_single else source.multilabel) if multilabel is None else multilabel
     if source.run is None and source.network:
@@ -260,15 +257,15 @@ def _with_classes(model: Model, multilabel: bool | None) -> Model:
     if is_single:
         outputs = matched(outputs, given, labels, source.classes, source.threshold)
     share = outputs.reproduces(given, labels)
-    is_lifted = is_single and share >= LEAST_REPRODUCED  # as with ties, or an SVC's probabilities
-    if outputs.order or outputs.threshold or not (share == 1 or is_lifted):
+    is_close = share == 1 or (is_single and share >= LEAST_REPRODUCED)
+    if outputs.order or outputs.threshold or not is_close:
         source = replace(source.without_weights("Its labels are not its layers'."), run=answer)
     if share == 1:
         return replace(model, source=source, outputs=outputs)
-    if is_lifted:
+    if is_close:  # as with ties, or an SVC's probabilities
         return replace(
             model,
-            run=lambda cells: outputs.lifted(run(cells), answer(cells)),
+            run=lambda cells: outputs.lifted(model.run(cells), answer(cells)),
             given=outputs.lifted(given, labels),
             outputs=Outputs("logits", outputs.size, values=outputs.values),
         )
@@ -283,12 +280,15 @@ def _with_classes(model: Model, multilabel: bool | None) -> Model:
 
 def _labels(model: Model) -> AnyArray | None:
     """The model's own labels for its rows; None if it has none, or predicts something else."""
-    with suppress(MofnError):
-        if model.answer and (labels := _asked(model.answer, model.own)).shape[1] == 1:
-            return None if labels.dtype.kind == "f" and (labels % 1).any() else labels
-        if model.answer and labels.shape == model.given.shape and np.isin(labels, (0, 1)).all():
-            return labels
-    return None
+    if model.answer is None:
+        return None
+    try:
+        labels = _asked(model.answer, model.own)
+    except MofnError:
+        return None
+    if labels.shape[1] == 1:
+        return None if labels.dtype.kind == "f" and (labels % 1).any() else labels
+    return labels if labels.shape == model.given.shape and np.isin(labels, (0, 1)).all() else None
 
 
 def _named(model: Model, classes: Iterable[object] | None) -> Model:
@@ -298,11 +298,10 @@ def _named(model: Model, classes: Iterable[object] | None) -> Model:
     if classes is not None:
         names = tuple(map(cell_text, one_or_several(classes)))
         if len(set(names)) != len(names) or len(names) != outputs.size:
+            advice = " A regression model has no classes." if model.is_regressor else ""
             raise MofnError(
                 f"classes needs {outputs.size} different names, in the order of the model's "
-                f"outputs, not {listed(names)}."
-                + " A regression model has no classes."
-                * (not counted)
+                f"outputs, not {listed(names)}.{advice}"
             )
     elif outputs.multilabel and network and not network.is_classifier:
         names = network.unit_names[-1]

@@ -1,7 +1,5 @@
 """What a model's outputs are (probabilities, logits, labels or a number), and their scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal
 

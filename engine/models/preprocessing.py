@@ -68,6 +68,7 @@ def past_gaps(run: Callable[[Any], AnyArray], own: OwnRows) -> OwnRows:
         return own.mixed(np.where(is_filled, typical, rows[:, None]))
 
     run(filled(trials[min(trials)], {*trials}).cells())  # an error here is not about gaps
+    # A column is at fault if the model fails while all the other columns are filled.
     tried = (i for i, rows in trials.items() if not _takes(run, filled(rows, trials.keys() - {i})))
     refused = {*tried, *empty} or {*trials}
     message = (

@@ -117,7 +117,7 @@ class _Parameters:
 
 
 def _is_weight(block: Floats) -> Flags:
-    return np.indices(block.shape)[0] < len(block) - 1  # the last row holds the biases
+    return np.asarray(np.indices(block.shape)[0] < len(block) - 1)  # the last row is the biases
 
 
 def _joined(blocks: Sequence[Floats] | Sequence[Flags]) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mofn.engine.data.cells import as_confidence, as_number, unambiguous
-from mofn.engine.data.columns import cell_text
+from mofn.engine.data.columns import cell_text, distinct_cells
 from mofn.engine.data.declarations import declare
 from mofn.engine.data.names import Names
 from mofn.engine.data.rows import Rows, as_table, atom_matrix, check_range, match_columns
@@ -104,8 +104,7 @@ def column_numbers(column: pd.Series[Any]) -> AnyArray:
     """A column of numbers, yes/no words and gaps as numbers. Each distinct cell is read once."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column.to_numpy(np.float32 if column.dtype.kind == "b" else None)
-    with calling("pandas"):
-        codes, cells = pd.factorize(column)
+    codes, cells = distinct_cells(column, column.name)
     numbers = np.full(len(cells) + 1, np.nan)
     for code, cell in enumerate(map(cell_text, cells)):
         try:

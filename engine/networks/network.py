@@ -1,7 +1,5 @@
 """A dense layered network: an RBM, a deep belief network or a classifier."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, replace

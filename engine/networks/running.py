@@ -1,7 +1,5 @@
 """Running PyTorch, Keras and ONNX models in their own libraries, from arrays to an array."""
 
-from __future__ import annotations
-
 import math
 import re
 import sys

@@ -11,10 +11,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import block_diag, csr_array
 
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.networks.contrastive import BATCH, MOMENTUM, batches, learning_rate, momentum
 from mofn.engine.networks.network import Layer
-from mofn.engine.numeric import Flags, Floats, sigmoid
+from mofn.engine.numeric import Flags, Floats, impute_mean, sigmoid
 from mofn.kb.variables import Input, column_atoms
 
 _RARE = 0.05  # added to an atom's variance, by which its learning rate is divided

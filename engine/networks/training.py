@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mofn.engine.data.gaps import impute_mean
 from mofn.engine.data.sampling import MOST_ROWS, Split
 from mofn.engine.networks import backprop, contrastive
 from mofn.engine.networks.arrays import MAX_NETWORK_NUMBERS
 from mofn.engine.networks.network import Layer, Network
 from mofn.engine.networks.themes import train_themes
-from mofn.engine.numeric import Flags, Floats
+from mofn.engine.numeric import Flags, Floats, impute_mean
 from mofn.engine.progress import progress_bar
 from mofn.kb.errors import LimitError, MofnError, check_whole, quoted
 from mofn.kb.variables import Input, YesNo

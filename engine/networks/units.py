@@ -1,7 +1,5 @@
 """A network seen as yes/no units over named atoms, and the rule that stands for one unit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain

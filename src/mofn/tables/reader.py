@@ -1,7 +1,5 @@
 """Reading a table file, whole or a frame at a time."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
