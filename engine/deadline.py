@@ -33,10 +33,6 @@ class Deadline:
             raise LimitError("Time ran out.")
         return seconds
 
-    def sooner(self, seconds: float) -> "Deadline":
-        """The deadline that many seconds from now, unless this one comes first."""
-        return min(self, Deadline(seconds), key=lambda deadline: deadline._end)
-
 
 def interruptibly(
     work: Callable[[], _Result], stop: Callable[[], None] | None = None, seconds: float = math.inf

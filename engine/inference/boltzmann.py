@@ -5,8 +5,6 @@ layers. Given one layer, the units of the other are independent. So exact infere
 states of the smaller layer only, and sampling draws a whole layer at a time (block Gibbs sampling).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -199,11 +199,12 @@ class Router:
     def _by_cutsets(self, inputs: Numbers, run: Callable[..., MixedPropagation]) -> Forward:
         """Exact for each node and row whose cutset is cheap, and `layered` for the rest."""
         parts = parts_of(self.kb)(tuple(self.nodes), self.options.hard)
+        # These three have the shape (parts, rows).
         settings = np.reshape([p.cutset.settings(inputs) for p in parts], (-1, inputs.shape[1]))
         is_dear = settings > np.reshape([part.cutset.limit for part in parts], (-1, 1))
         is_cut = (settings > 1) & ~is_dear
-        is_whole = sum(len(part.nodes) for part in parts) == len(self.nodes)
-        is_plain = ~(is_cut.all(axis=0) & is_whole)
+        has_other_nodes = sum(len(part.nodes) for part in parts) < len(self.nodes)
+        is_plain = ~is_cut.all(axis=0) | has_other_nodes  # the rows that need a plain pass too
         confidences, note = np.empty((len(self.nodes), inputs.shape[1])), None
         if is_plain.any():
             plain = slice(None) if is_plain.all() else is_plain

@@ -1,7 +1,5 @@
 """What remains to be summed over once evidence has settled all that it can."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property

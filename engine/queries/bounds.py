@@ -1,7 +1,5 @@
 """The lowest and highest confidence that an atom can reach, however the open inputs turn out."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable

@@ -1,6 +1,7 @@
 """The fewest changes to the inputs that give another conclusion, and of those the smallest."""
 
 import typing
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,7 +24,7 @@ from mofn.engine.solver.solver import minimal_subset
 from mofn.kb.base import KnowledgeBase
 from mofn.kb.errors import LimitError, MofnError, check_whole, quoted
 from mofn.kb.formula import Formula, Literal, negation
-from mofn.kb.variables import OTHER, Input, Output
+from mofn.kb.variables import OTHER, Category, Input, Output
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _answers(question: Question, goal: "_Goal", verdict: str, alternatives: int)
     answers: list[Counterfactual] = []
     earlier: list[list[int]] = []
     proved = False
-    while verdict != "unknown" and len(answers) <= alternatives and [] not in earlier:
+    # An answer that changes nothing leaves no room for another.
+    while verdict != "unknown" and len(answers) <= alternatives and all(earlier):
         row, proved = None, False
         with suppress(LimitError):
             # While more answers are wanted, one may take only half of the time that is left.
@@ -107,14 +109,14 @@ def _answers(question: Question, goal: "_Goal", verdict: str, alternatives: int)
             proved = True
         if row is None:
             break
-        answers.append(replace(goal.describe(row), minimal=proved, complete=True))
+        answers.append(replace(goal.describe(goal.commonest(row)), minimal=proved, complete=True))
         earlier.append(changed_in(goal.moves, row))
     if not answers:
         text, no_case = question.kb.spell(goal.formula), question.case("unknown")
         if proved:
             return Counterfactual(text, "impossible", complete=True, _case=no_case)
         return Counterfactual(text, "unknown", _case=no_case)
-    complete = proved or len(answers) > alternatives or [] in earlier
+    complete = proved or len(answers) > alternatives or not all(earlier)
     return replace(answers[0], alternatives=tuple(answers[1:]), complete=complete)
 
 
@@ -140,7 +142,7 @@ def _as_dummies(kb: KnowledgeBase, changes: Row, evidence: Facts) -> Row:
     return flips
 
 
-class _Goal:
+class _Goal(ABC):
     """The conclusion to be reached: how to search for it, and how to word a row that reaches it."""
 
     moves: list[Moves]
@@ -151,8 +153,23 @@ class _Goal:
         self._wanted = not holds and not isinstance(question.target, Output)
         self.formula = question.formula if self._wanted else negation(question.formula)
 
-    def describe(self, row: Indices) -> Counterfactual:
-        raise NotImplementedError
+    @abstractmethod
+    def describe(self, row: Indices) -> Counterfactual: ...
+
+    def commonest(self, row: Indices) -> Indices:
+        """The row with each category at the likeliest value that costs the same and serves too."""
+        with suppress(LimitError):
+            for place, own in enumerate(self.moves):
+                if not isinstance(variable := own.group.variable, Category):
+                    continue
+                order = np.argsort(-self._question.kb.prior(variable), kind="stable").tolist()
+                for state in order[: order.index(row[place])]:
+                    trial = np.where(np.arange(len(row)) == place, state, row)
+                    is_tied = own.costs.get(state) == own.costs[row[place]]
+                    if is_tied and self.search.reaches(trial, self._question.deadline):
+                        row = trial
+                        break
+        return row
 
     def _settings(self, row: Indices) -> tuple[Row, Row]:
         """The values in a row of the inputs that change, and of those that are not quite known."""
@@ -234,7 +251,7 @@ class _ProbabilityGoal(_Goal):
             evidence = self._updated(changes | {name: unknown[name] for name in names})
             return names if self._reaches(reached, evidence) else None
 
-        needed: list[str] = list(unknown)
+        needed = list(unknown)
         with suppress(LimitError):
             needed = [] if suffices([]) is not None else minimal_subset(needed, suffices)[0]
         return self._answer(reached, "sometimes", changes, {name: unknown[name] for name in needed})

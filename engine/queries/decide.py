@@ -1,7 +1,5 @@
 """A decision for each row of a table, with its probability and its reasons."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, pairwise
@@ -19,7 +17,7 @@ from mofn.engine.inference.options import Options
 from mofn.engine.inference.query import Router, choices
 from mofn.engine.inference.response import chunks, is_fraction
 from mofn.engine.inference.row_evidence import RowEvidence, distinct_columns
-from mofn.engine.numeric import Array, Flags, Indices
+from mofn.engine.numeric import AnyArray, Array, Flags, Indices
 from mofn.engine.queries.settled import allowed_states, is_settled, spread_over
 from mofn.engine.solver.facts import inputs_among, sides
 from mofn.kb.bands import quantiles
@@ -56,8 +54,8 @@ class Decider:
         least = 0 if self.min_confidence is None else self.min_confidence
         if not (isinstance(least, Real) and 0 <= least <= 1):
             raise MofnError(f"min_confidence must be a probability, not {quoted(least)}.")
-        self._router: Router = Router(self.kb, self.kb.keys_for(self._name), Options())
-        self._pulls: Pulls = Pulls(self.kb, self._name)
+        self._router = Router(self.kb, self.kb.keys_for(self._name), Options())
+        self._pulls = Pulls(self.kb, self._name)
 
     @property
     def keys(self) -> list[str]:
@@ -71,25 +69,16 @@ class Decider:
         chances, made = run.confidences, choices(kb, self._name, run.confidences)
         if self._name not in kb.variables:
             chances = np.vstack([1 - chances, chances])
-        probability, count = chances[made, np.arange(len(made))], len(made)
-        settled, points, is_guess = np.zeros(count, bool), np.zeros(count), np.zeros(count, bool)
-        reasons = np.empty((self.reasons, count), object)
-        read = [node for group in self._pulls.groups for node in group.nodes]
-        for part in chunks(count, self._pulls.rows_at_once):
-            given = evidence.given(part)
-            examples, kinds = distinct_columns(given[slice(None) if kb.constraints else read])
-            own = given[:, examples]
-            settled[part] = is_settled(kb, self._name, own)[kinds]
-            is_guess[part] = self._rests_on_assumptions(evidence, part, given, ~settled[part])
-            points[part], found = self._pulls.explain(own, kinds, made[part], chances[:, part])
-            reasons[: len(found), part] = found[: self.reasons]
-        undeclared &= counted  # the rows were read twice
+        probability = chances[made, np.arange(len(made))]
+        settled, is_guess, points, reasons = self._explain(evidence, made, chances)
+        undeclared &= counted  # `_explain` reads the rows again, which must not count twice
+
         is_withheld = is_guess | (probability < (self.min_confidence or 0))
-        reasons[:, is_withheld] = None
         values = values_of(kb, self._name)[made]
         decision = pd.Series(values, dtype={"b": "boolean", "O": "string"}.get(values.dtype.kind))
         columns: dict[str, Any] = {"decision": decision.mask(is_withheld)}
         columns |= {"probability": probability, "settled": settled, "points": points}
+        reasons[:, is_withheld] = None
         for place, own in enumerate(reasons, 1):
             columns[f"reason_{place}"] = pd.Series(own, dtype="string")
         if isinstance(output := kb.variables.get(self._name), Output) and output.numbers:
@@ -99,16 +88,26 @@ class Decider:
         result.attrs.update(run.attrs)
         return result
 
-    def _rests_on_assumptions(
-        self, evidence: RowEvidence, rows: slice, given: Array, is_open: Flags
-    ) -> Flags:
-        found, places = np.zeros_like(is_open), np.flatnonzero(is_open)
-        if self.kb.inputs_without_prior and places.size:
-            inputs = evidence.inputs(rows)
-            for chunk in chunks(len(places), self._router.plan.rows_at_once):
-                part = places[chunk]
-                found[part] = self._router.assumptions(given[:, part], inputs[:, part]).any(axis=0)
-        return found
+    def _explain(
+        self, evidence: RowEvidence, made: Indices, chances: Array
+    ) -> tuple[Flags, Flags, Array, AnyArray]:
+        """Whether each row is settled or rests on assumed priors, its points and its reasons."""
+        settled, is_guess = np.zeros((2, len(made)), bool)
+        points, reasons = np.zeros(len(made)), np.empty((self.reasons, len(made)), object)
+        read = [node for group in self._pulls.groups for node in group.nodes]
+        for part in chunks(len(made), self._pulls.rows_at_once):
+            given = evidence.given(part)
+            examples, kinds = distinct_columns(given if self.kb.constraints else given[read])
+            distinct = given[:, examples]
+            settled[part] = is_settled(self.kb, self._name, distinct)[kinds]
+            points[part], found = self._pulls.explain(distinct, kinds, made[part], chances[:, part])
+            reasons[: len(found), part] = found[: self.reasons]
+            if self.kb.inputs_without_prior and (rows := np.flatnonzero(~settled[part])).size:
+                inputs = evidence.inputs(part)
+                for some in (rows[c] for c in chunks(len(rows), self._router.plan.rows_at_once)):
+                    assumed = self._router.assumptions(given[:, some], inputs[:, some])
+                    is_guess[part.start + some] = assumed.any(axis=0)
+        return settled, is_guess, points, reasons
 
 
 class Pulls:
@@ -140,14 +139,18 @@ class Pulls:
 
     def explain(
         self, given: Array, kinds: Indices, made: Indices, chances: Array
-    ) -> tuple[Array, Any]:
-        """Each row's points and its reasons (inputs, rows), the strongest first and then None."""
+    ) -> tuple[Array, AnyArray]:
+        """Each row's points and its reasons (inputs, rows), the strongest first and then None.
+
+        `given` has a column for each kind of row; the other arguments have one for each row.
+        """
         allowed = [allowed_states(group, given) for group in self.groups]
         inputs = self._inputs(allowed, given.shape[1])
         counts, is_certain = self._counts(inputs)
         pulls = np.zeros((len(self._gates), len(self.groups), given.shape[1]))
         texts = np.empty(pulls.shape[1:], object)
         for place, (group, own) in enumerate(zip(self.groups, allowed, strict=True)):
+            # An input gives a reason only if all the states that it may be in read the same.
             state, labels = own.argmax(axis=0), np.unique(self.texts[place], return_inverse=True)[1]
             is_known = ~(own & (labels[:, None] != labels[state])).any(axis=0)
             first = last = self._alone[place][:, state]
@@ -205,7 +208,7 @@ class Pulls:
         return np.split(counts - counts[:, -1:], ends[1:], axis=1)
 
 
-def _reasons_of(group: Group, read: set[int]) -> Any:
+def _reasons_of(group: Group, read: set[int]) -> AnyArray:
     """Each state of an input in words, as far as the atoms that are `read` tell it from others."""
     variable, is_read = group.variable, [node in read for node in group.nodes]
     if isinstance(variable, YesNo):

@@ -5,7 +5,8 @@ the distinct rows of the other inputs are enumerated.
 """
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +28,7 @@ _ROUNDING = 1e-12
 _FIRST_SAMPLE = 2_000  # rows; most counterexamples are common
 
 
-@dataclass(frozen=True)
-class Violation:
+class Violation(NamedTuple):
     """Two rows that differ in one input, the lower value first, and the target's probabilities."""
 
     rows: tuple[Row, Row]
@@ -106,10 +106,8 @@ class Monotonicity:
         if falls[row, high] <= _ROUNDING:
             return None
         low = high - 1 - np.nanargmax(heights[row, :high][::-1])
-        return Violation(
-            (space.named(variants[row, low]), space.named(variants[row, high])),
-            (float(chances[row, low]), float(chances[row, high])),
-        )
+        pair = space.named(variants[row, low]), space.named(variants[row, high])
+        return Violation(pair, (float(chances[row, low]), float(chances[row, high])))
 
 
 def _signs(circuit: Circuit, target: int) -> Indices:

@@ -30,8 +30,8 @@ _ANY_NUMBER = (-math.inf, math.inf)
 _SIGNIFICANT_DIGITS = 6  # any more are taken for rounding noise
 
 # Two states are implausible together if the profiles make them this much rarer than independence
-# would. On the adult data that takes in a male Wife, at 0.13, and 1% of the real rows.
-LEAST_LIFT = 0.2
+# would. Profiles blur such pairs: on the adult data a male Wife gets 0.02 to 0.29, by the seed.
+LEAST_LIFT = 1 / 3
 MOST_JUDGED = 100  # inputs; more are as a rule pixels, of which most pairs would be banned
 
 Ranges = Mapping[Any, Any]

@@ -1,7 +1,5 @@
 """What the queries share: a formula and evidence in terms of a circuit, and its probability."""
 
-from __future__ import annotations
-
 import typing
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

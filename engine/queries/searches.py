@@ -79,6 +79,11 @@ class HardSearch:
                 return
             best = yield from self._improvements(self._row(world), deadline)
 
+    def reaches(self, row: Indices, deadline: Deadline) -> bool:
+        deadline.left()
+        world = world_of(self._circuit, self._moves, row, self._cone)
+        return all(world[node] == value for node, value in self._goals.items())
+
     def _constants(self) -> Values:
         """The atoms of the inputs that have no choice."""
         return {
@@ -128,11 +133,9 @@ class HardSearch:
             if len(block) == 1:
                 trials = [[s] for s, cost in first.items() if cost < first[int(row[block[0]])]]
             for states in trials:
-                deadline.left()
                 trial = row.copy()
                 trial[block] = states
-                world = world_of(self._circuit, self._moves, trial, self._cone)
-                if all(world[node] == value for node, value in self._goals.items()):
+                if self.reaches(trial, deadline):
                     yield (row := trial)
                     break
             else:
@@ -170,6 +173,9 @@ class ProbabilitySearch:
             if row is not None:
                 return
 
+    def reaches(self, row: Indices, deadline: Deadline) -> bool:
+        return bool(self._heights(row[None], deadline)[0] >= self._least)
+
     def _is_out_of_reach(self, deadline: Deadline) -> bool:
         """Whether interval bounds show that no moves at all can reach the probability."""
         space = self._space
@@ -206,8 +212,7 @@ class ProbabilitySearch:
     def _heights(self, rows: Indices, deadline: Deadline) -> Floats:
         """The probability of the likeliest target in each row; -1 if the row is impossible."""
         blocks = [block.max(axis=1) for block in self._space.probabilities(rows, deadline)]
-        heights: Floats = np.concatenate([np.empty(0), *blocks])
-        return np.nan_to_num(heights, nan=-1)
+        return np.asarray(np.nan_to_num(np.concatenate([np.empty(0), *blocks]), nan=-1))
 
     def _first_to_reach(self, rows: Indices, deadline: Deadline) -> Indices | None:
         start = 0

@@ -93,16 +93,13 @@ class Derivation:
         pairs = zip(self._steps, keys, strict=True)
         return tuple(replace(step, confidence=confidences.get(key)) for step, key in pairs)
 
-    def awaited(self, node: int) -> set[int]:
-        """The open nodes that can be reached from this one through open nodes."""
+    def awaited(self, nodes: list[int]) -> set[int]:
+        """The open nodes that can be reached from these through open nodes."""
         found: set[int] = set()
-        waiting = [node]
-        while waiting:
-            node = waiting.pop()
-            if node not in found and not self._signs[node]:
-                found.add(node)
-                if gate := self._circuit.gates.get(node):
-                    waiting += (*gate.sources.tolist(), *self._rivals_of(gate))
+        while fresh := {node for node in nodes if not self._signs[node]} - found:
+            found |= fresh
+            gates = filter(None, map(self._circuit.gates.get, fresh))
+            nodes = [n for gate in gates for n in (*gate.sources.tolist(), *self._rivals_of(gate))]
         return found
 
     def _place(self, node: int) -> int | None:
@@ -284,7 +281,7 @@ def explain(question: Question) -> Explanation:
         )
         reason = {name: question.evidence.facts[name] for name in names}
     else:
-        awaited = question.unknown_inputs(derivation.awaited(question.node))
+        awaited = question.unknown_inputs(derivation.awaited([question.node]))
     return Explanation(
         question.kb.spell(question.formula),
         verdict,

@@ -1,7 +1,5 @@
 """Variable elimination with a pass back for every marginal: a junction tree."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """True marginals: sweep each family of unknowns, and join the families in a junction tree."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +8,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 
+from mofn.engine.deadline import Deadline
 from mofn.engine.inference.exact.families import Family, as_one, by_heads
 from mofn.engine.inference.exact.junction import JunctionTree
 from mofn.engine.inference.exact.sweep import Sweep
@@ -61,7 +60,7 @@ class _Exact:
             return otherwise(budget)
         if cells > _SMALL_TREE:
             with suppress(LimitError):
-                soon = budget.deadline.sooner(cells * _SECONDS_A_CELL)
+                soon = Deadline(min(cells * _SECONDS_A_CELL, budget.deadline.left()))
                 return otherwise(replace(budget, deadline=soon))
         try:
             return self._solve(families, budget)

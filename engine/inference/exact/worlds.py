@@ -1,7 +1,5 @@
 """Exact inference in a tiny base: list its worlds once, and weigh them anew for each query."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """Propagation with its inner loops compiled. What has no kernel is inherited."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple

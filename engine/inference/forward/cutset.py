@@ -7,8 +7,6 @@ the weighted mean of one pass for each *setting* of the forks that are open.
 A small base is run through all its settings once. A row is then a weighted sum over that table.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -209,6 +207,7 @@ def forks_below(
 
 
 def _cutset(circuit: Circuit, mixture: Mixture, node: int, hard: bool) -> Cutset | None:
+    """None if the node has no fork below it, and an empty cutset if no row is cheap."""
     # A class must be possible in the same profiles as the state that stands for it.
     readers = forks_below(circuit, [node], merge=mixture.widest_ratio < np.inf)
     if all(len(gates) == 1 for gates in readers.values()):

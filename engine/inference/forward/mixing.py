@@ -1,7 +1,5 @@
 """Propagation within each profile, mixed by how likely the evidence makes each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Confidences through the layers, for many rows at once: `layered`, `mean-field` and `dln`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 

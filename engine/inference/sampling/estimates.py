@@ -9,10 +9,7 @@ cost itself, and can miss a rare, heavy world. The *guided* slope is the distanc
 which finds those, but can lose the many light ones. Requirements are always guided.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +114,7 @@ def _pooled(islands: Sequence[Island], precision: float) -> tuple[Pool, bool]:
     gap, noise = np.abs(one.means - other.means), np.hypot(one.stderr, other.stderr)
     # One path may be blind, so a gap that noise does not explain is error that averaging keeps.
     stderr = np.hypot(pool.stderr, np.maximum(gap - noise, 0) / 2)
-    return replace(pool, stderr=stderr), bool((gap > _MOST_DISAGREEMENT * noise).any())
+    return pool._replace(stderr=stderr), bool((gap > _MOST_DISAGREEMENT * noise).any())
 
 
 class Particles(NamedTuple):

@@ -6,7 +6,6 @@ The spread between islands is the standard error: it shows bad mixing as well as
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +43,7 @@ def islands_of(values: Array, log_weights: Array, is_guided: bool = False) -> li
     return islands
 
 
-@dataclass(frozen=True)
-class Pool:
+class Pool(NamedTuple):
     """Islands averaged by their weights. `good_islands` is how many equal ones they are worth."""
 
     means: Array

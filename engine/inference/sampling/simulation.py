@@ -5,8 +5,6 @@ Changing one noise value therefore changes everything downstream in step, so tha
 the noise is not trapped by hard or near-hard rules, as one on the atoms would be.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple

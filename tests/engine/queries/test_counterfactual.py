@@ -278,3 +278,24 @@ def test_advice_describes_someone_who_could_exist(confidence):
     assert advice({"role": "single", "male": True}) == ({"role": "wife", "male": False}, True)
     assert advice({"role": "single", "male": True}, fixed="male") == ({"role": "wife"}, False)
     assert advice({"role": "wife", "male": False}) == ({"role": "single"}, True)
+
+
+@pytest.mark.parametrize("confidence", [None, 0.8])
+def test_a_pair_that_the_profiles_blur_is_still_implausible(confidence):
+    kb = mofn.loads("""
+        input male
+        5: ok <-> wife
+        profile 0.25 {wife: 0.2, male: 0.2}
+        profile 0.75 {wife: 0.001, male: 0.85}""")  # together 0.30 times as often as by chance
+    found = mofn.counterfactual(kb, "ok", {"wife": False, "male": True}, confidence=confidence)
+    assert found.changes == {"wife": True, "male": False}
+
+
+@pytest.mark.parametrize("confidence", [None, 0.8])
+def test_among_values_that_serve_alike_the_commonest_is_taken(confidence):
+    kb = mofn.loads("""
+        input job in {none: 0.5, pilot: 0.01, clerk: 0.4, judge: 0.09}
+        5: ok <-> job!=none""")
+    found = mofn.counterfactual(kb, "ok", {"job": "none"}, confidence=confidence)
+    assert found.changes == {"job": "clerk"}
+    assert mofn.counterfactual(kb, "ok", confidence=confidence).assuming == {"job": "clerk"}
