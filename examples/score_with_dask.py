@@ -4,6 +4,7 @@ pip install "mofn[parquet]" "dask[dataframe,distributed]"
 python examples/score_with_dask.py
 """
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -32,7 +33,8 @@ def main(folder: Path) -> None:
     table = patients(100_000)
     table.assign(ward=table["id"] % 2).to_parquet(folder / "patients", partition_cols=["ward"])
 
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+    with Client(n_workers=2, threads_per_worker=1, **local):
         rows = dd.read_parquet(folder / "patients")
         meta = score(table[:0], kb)
         rows.map_partitions(score, kb, meta=meta).to_parquet(folder / "scores", write_index=False)

@@ -54,8 +54,8 @@ class Decider:
         least = 0 if self.min_confidence is None else self.min_confidence
         if not (isinstance(least, Real) and 0 <= least <= 1):
             raise MofnError(f"min_confidence must be a probability, not {quoted(least)}.")
-        self._router = Router(self.kb, self.kb.keys_for(self._name), Options())
-        self._pulls = Pulls(self.kb, self._name)
+        self._router: Router = Router(self.kb, self.kb.keys_for(self._name), Options())
+        self._pulls: Pulls = Pulls(self.kb, self._name)
 
     @property
     def keys(self) -> list[str]:
