@@ -53,3 +53,13 @@ def test_a_theory_of_grades_is_corrected(conclusion):
     (rule,) = kb.rules
     assert (list(rule.atoms), rule.steps) == (SIGNS, {"ward": 2, "icu": 3})
     assert "# site: dropped tall; added old; steps refitted" in mofn.dumps(kb)
+
+
+def test_a_theory_of_a_measurement_gets_few_enough_values_for_a_card():
+    table = patients(1000).drop(columns="site")
+    table["days"] = 3 * table[SIGNS].sum(axis=1) + np.random.default_rng(0).normal(size=1000)
+    theory = mofn.loads("days <-> 2 of {confusion, urea, breathing, pressure, tall}")
+    kb = mofn.learn(table, "days", theory=theory, **QUICK)
+    assert list(kb.rules[0].atoms) == SIGNS
+    assert len(kb.output_variables[0].values) <= 12
+    assert mofn.score(kb, table).r2 > 0.85

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from mofn.engine.fitting.model import RuleNetwork
 from mofn.engine.networks.units import constant_rule
 from mofn.engine.numeric import Flags, rounded
 from mofn.kb.formula import (
+    Connective,
     Formula,
     Literal,
     Operator,
@@ -76,6 +77,21 @@ class _Part(NamedTuple):
         return _Part(formula, self.weight, self.variable, states, self.literals + 1, operator)
 
 
+def _absorbed(m: int, parts: list[_Part]) -> tuple[int, list[_Part]]:
+    """`a` and `~a & b` count as `a | b` does, and `a` and `~a | b` as one more than `a & b`."""
+    for nested, plain in product(parts, parts):
+        formula, opposite = nested.formula, negation(plain.formula)
+        if not isinstance(formula, Connective) or formula.operator not in ("&", "|"):
+            continue
+        if nested.weight == plain.weight and opposite in formula.members:
+            is_or = formula.operator == "|"
+            rest = connect(formula.operator, (own for own in formula.members if own != opposite))
+            merged = nested._replace(formula=connect("&" if is_or else "|", [plain.formula, rest]))
+            others = [part for part in parts if part is not nested and part is not plain]
+            return _absorbed(m - plain.weight * is_or, [*others, merged])
+    return m, parts
+
+
 class _Writer:
     """Writes counts over the sources: the atoms, then the nested members, then the named units."""
 
@@ -90,6 +106,7 @@ class _Writer:
             for source, weight in enumerate(weights)
             if weight and source >= len(self._order)
         ]
+        m, parts = _absorbed(m, parts)
         owners = np.array([part.variable for part in parts])
         span = np.bincount(owners, [part.weight for part in parts])[owners]
         is_formula = np.array([not isinstance(part.formula, Literal) for part in parts])
@@ -106,9 +123,8 @@ class _Writer:
         joined = threshold(needed, map(self._affirmed, runs), [run.weight for run in runs])
         apart = threshold(m, map(self._affirmed, parts), [part.weight for part in parts])
         # `age>=30` counts beside `age>=45`; as a conjunction that would look like a slip.
-        if len({run.variable for run in runs if run.literals == 1}) < sum(
-            r.literals == 1 for r in runs
-        ):
+        lone = [run.variable for run in runs if run.literals == 1]
+        if len(set(lone)) < len(lone):
             return joined
         if len(runs) == 1 and joined.m == 1 == runs[0].weight and runs[0].states is not None:
             return joined.members[0]

@@ -14,6 +14,7 @@ from mofn.engine.extraction.classifier import learn_rules
 from mofn.engine.extraction.extract import paper_rules
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import FitReport, directions
+from mofn.engine.fitting.heads import Heads
 from mofn.engine.learning.evaluation import (
     Fitted,
     evaluate,
@@ -105,9 +106,8 @@ def learn_from(
         if theory is None:
             said, network = _rules(own, options, rng, training)
         else:
-            found = refine(
-                theory, own.encoder, sample, own.task.output, options, freeze=freeze, **training
-            )
+            heads = Heads(own.task.output, measurement=own.task.numbers is not None)
+            found = refine(theory, own.encoder, sample, heads, options, freeze=freeze, **training)
             said, network, changes = found.statements, found.network, tuple(map(str, found.changes))
         kb = _assembled(own, said, options, theory, rng)
         return Fitted(kb, own.task, on_rows(network, own.encoder)), network, changes

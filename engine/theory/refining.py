@@ -62,10 +62,9 @@ def refine(
     theory: KnowledgeBase,
     encoder: Encoder,
     sample: Sample,
-    output: Output,
+    heads: Heads,
     options: FitOptions,
     *,
-    measurement: bool = False,
     freeze: bool = False,
     hidden: int | Sequence[int] | None = None,
     epochs: int | None = None,
@@ -73,7 +72,6 @@ def refine(
     """Correct and complete a theory from labelled rows.
 
     Args:
-        measurement: as for `Heads`.
         freeze: keep the theory as written, and only add to the rules for the classes.
         hidden: the number of free units, for what the theory lacks.
 
@@ -87,7 +85,8 @@ def refine(
             raise MofnError("With a theory, hidden is one number: how many free units to add.")
         (hidden,) = hidden
     check_counts(hidden=hidden, epochs=epochs)
-    rng = np.random.default_rng(options.seed)
+    rng, output = np.random.default_rng(options.seed), heads.output
+    assert output is not None
     if output.ordered:
         aimed, written = aimed_count(theory, output, freeze=freeze)
     else:
@@ -106,7 +105,6 @@ def refine(
         )
         warnings.warn(message, MofnWarning, stacklevel=2)
     if output.ordered:
-        heads = Heads(output, measurement=measurement)
         found = _refined_count(costs, written, heads, sample, options, rng)
         return replace(found, statements=[*found.statements, *constraints])
     network = _trained(costs, sample, len(output.values), epochs, rng, progress=options.progress)

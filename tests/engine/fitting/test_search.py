@@ -139,3 +139,13 @@ def test_a_written_rule_has_the_score_of_its_count_on_every_row(problem, seed):
 def test_a_run_of_one_variable_is_one_member(problem, weights, bias, body):
     rule = written(problem, [weights.get(key, 0) for key in ENCODER.keys], bias)
     assert str(rule) == f"1.0: y <-> {body}"
+
+
+@pytest.mark.parametrize(
+    ("m", "body"),
+    [(2, "2 of {2*age>=30, p | sky=a}"), (1, "1 of {2*age>=30, p & sky=a}")],
+)
+def test_a_literal_and_a_member_that_negates_it_are_one_member(problem, m, body):
+    weights = [{"p": 1, "age>=30": 2}.get(key, 0) for key in ENCODER.keys]
+    member = Member(m, (2 * ENCODER.keys.index("sky=a"), 2 * ENCODER.keys.index("p") + 1))
+    assert str(written(problem, [*weights, 1], -1.5, [member])) == f"1.0: y <-> {body}"

@@ -9,6 +9,7 @@ from mofn.engine.data.encoder import Encoder
 from mofn.engine.data.rows import atom_matrix
 from mofn.engine.data.sampling import Sample
 from mofn.engine.extraction.options import FitOptions
+from mofn.engine.fitting.heads import Heads
 from mofn.engine.learning.examples import prepare
 from mofn.engine.learning.learn import learn_from
 from mofn.engine.theory.refining import refine
@@ -124,7 +125,7 @@ def test_any_theory_comes_back_with_its_names_and_fits_the_rows(seed):
         encoder.read(rows.to_numpy(float)), np.ones(200), labels.to_numpy(int)
     )
     output = mofn.Output("y", ["no", "yes"])
-    found = refine(theory, encoder, sample, output, FitOptions(), freeze=seed % 2)
+    found = refine(theory, encoder, sample, Heads(output), FitOptions(), freeze=seed % 2)
     kb = mofn.KnowledgeBase([output, *found.statements, *encoder.variables])
     assert all(kb[rule.key] for rule in theory)
     assert mofn.loads(mofn.dumps(kb)) == kb
