@@ -24,6 +24,7 @@ from mofn.engine.fitting.counts import Counts
 from mofn.engine.fitting.dataset import Dataset, Fold
 from mofn.engine.fitting.graded import graded_network
 from mofn.engine.fitting.heads import Heads
+from mofn.engine.fitting.losses import Softmax
 from mofn.engine.fitting.members import Member, with_members
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
@@ -81,6 +82,11 @@ def fit(
     else:
         networks.append(graded_network(data, heads, objective, chosen.size, rng))
         model, nested = min(networks, key=lambda own: Pass(own, rows).loss()), []
+    loss = data.loss.matched(model.scores(rows), rows.targets, rows.weights)
+    if isinstance(loss, Softmax):  # a body is to hold where its class wins, even at 40%
+        loss = loss.with_tie(model.scores(rows), rows.weights)
+        model.bias[model.hidden :] -= loss.tie / 2
+    data, rows = replace(data, loss=loss), replace(rows, loss=loss)
     # A teacher doubts a small class that the labels are sure of, so here it has least to say.
     model = _rounded(model, rows.trusting(min(config.trusts)), objective)
     optimise(model, data.trusting(min(config.trusts)), objective, config.steps)
@@ -124,7 +130,6 @@ def _best_counts(
 
 def _rounded(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:
     """The network with whole weights. A class that wins without a member is left to score 0."""
-    data = data.matched(model.scores(data))
     winners = model.hidden + np.unique(Pass(model, data).scores[model.hidden :].argmax(axis=0))
     for unit in [u for u in winners if objective.compete and not model.weights[u].any()][:1]:
         model.bias[model.hidden :] -= model.bias[unit]

@@ -5,7 +5,7 @@ Scores have the shape (heads, ..., rows), and targets broadcast against them.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -74,11 +74,15 @@ class Softmax(Loss):
     """The scores compete.
 
     Adding a number to all the scores changes no probability, but it decides whose bodies hold. So
-    each score is also held to its own class against the rest, with the weight `reading`. It is
-    doubled there, since between two rivals the log-odds are twice the winner's score.
+    each score is also held to its own class against the rest, with the weight `reading`.
+
+    Attributes:
+        tie: the log-odds that a class has where it is level with its rival, and its score is to be
+            0. They are below 0 if further classes have a chance there too.
     """
 
     reading: float = 0.0
+    tie: float = 0.0
 
     def probabilities(self, scores: Floats) -> Floats:
         return softmax(scores, 0, -_MOST_LOG_ODDS)
@@ -86,24 +90,35 @@ class Softmax(Loss):
     def value(self, scores: Floats, targets: Floats) -> Floats:
         losses: Floats = _log_sum_exp(scores) - (scores * targets).sum(axis=0)
         if self.reading:
-            losses += self.reading * Logistic().value(2 * scores, targets)
+            losses += self.reading * Logistic().value(self._alone(scores), targets)
         return losses
 
     def gradient(self, scores: Floats, targets: Floats) -> Floats:
-        alone = 2 * self.reading * Logistic().gradient(2 * scores, targets)
+        alone = 2 * self.reading * Logistic().gradient(self._alone(scores), targets)
         return self.probabilities(scores) - targets + alone
 
     def hessian(self, scores: Floats, targets: Floats) -> Floats:
         chances = self.probabilities(scores)
-        return chances * (1 - chances) + 4 * self.reading * Logistic().hessian(2 * scores, targets)
+        alone = 4 * self.reading * Logistic().hessian(self._alone(scores), targets)
+        return chances * (1 - chances) + alone
 
     def rivalry(self, scores: Floats) -> Floats:
         return self.probabilities(scores)
 
+    def with_tie(self, scores: Floats, weights: Floats) -> Softmax:
+        """With the tie of those rows on which the first two classes are close."""
+        second, first = np.sort(self.probabilities(scores), axis=0)[-2:]
+        level = np.average((first + second) / 2, weights=weights * second / first)
+        return replace(self, tie=float(np.log(level / (1 - level))))
+
     def along(self, scores: Floats, targets: Floats, head: int, versions: Floats) -> Floats:
         ahead = versions - _log_sum_exp(np.delete(scores, head, axis=0))
-        losses, alone = (Logistic().along(scores, targets, head, v) for v in (ahead, 2 * versions))
-        return losses + self.reading * alone
+        alone = Logistic().along(scores, targets, head, self._alone(versions))
+        return Logistic().along(scores, targets, head, ahead) + self.reading * alone
+
+    def _alone(self, scores: Floats) -> Floats:
+        """A class's log-odds against the rest. Between two rivals they are twice its score."""
+        return 2 * scores + self.tie
 
 
 def _log_sum_exp(scores: Floats) -> Floats:

@@ -79,11 +79,12 @@ class Validator:
         """The least loss, once length is charged a share of the gain, or what luck would give."""
         config, gain = self._config, max(0, *map(self.gain, candidates))
         share = config.literal_share / math.sqrt(len(self._truth) - self._heads.compete)
-        price = max(share * gain, config.luck / self._weights.sum())
+        rows = float(self._weights.sum())
+        price = max(share * gain, config.luck / rows)
 
         def cost(candidate: Candidate) -> float:
             doublings = config.doubling_share * gain * math.log2(max(candidate.size, 1))
-            doubt = config.doubt * (candidate.trust != config.trusts[0]) / self._weights.sum()
+            doubt = config.doubt * (candidate.trust != config.trusts[0]) / rows
             return candidate.loss + self._thrift * (price * candidate.size + doublings) + doubt
 
         return min(candidates, key=cost)

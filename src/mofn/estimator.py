@@ -258,7 +258,7 @@ class MofNRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike | pd.DataFrame) -> NDArray[np.float64]:
         """The mean of the target for each row."""
-        return self._chances(X) @ np.array(self.kb_.output_variables[0].numbers)
+        return np.asarray(self._chances(X) @ np.array(self.kb_.output_variables[0].numbers))
 
     def _target(self, y: ArrayLike, cells: NDArray[Any]) -> dict[str, Any]:
         numbers = check_array(cells, ensure_2d=False, ensure_min_samples=2, input_name="y")
