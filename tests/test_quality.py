@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
+from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
 import mofn
@@ -73,3 +74,12 @@ def test_scikit_learns_bundled_tables(load, accuracy):
     train, test = train_test_split(table, stratify=table.target, random_state=0)
     kb = mofn.learn(train, "target", ordered=False, holdout=0, profiles=0)
     assert mofn.score(kb, test).accuracy > accuracy
+
+
+def test_bodies_hold_where_their_classes_win_on_a_noisy_table(data):
+    kb, _ = learnt(data / "real" / "contraception", max_literals=24, profiles=0)
+    rows = pd.read_csv(data / "real" / "contraception" / "test.csv").iloc[:, :-1]
+    bodies = [mofn.Rule(f"holds_{rule.key[-1]}", rule.formula) for rule in kb]
+    holds = mofn.infer_table(mofn.KnowledgeBase([*bodies, *kb.input_variables]), rows) > 0.5
+    wins = mofn.predict(kb, rows)[:, None] == [rule.key[-1] for rule in kb]
+    assert f1_score(wins, holds, average="macro") > 0.72

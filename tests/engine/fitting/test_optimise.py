@@ -14,7 +14,7 @@ from mofn.engine.fitting.model import Pass
 from mofn.engine.fitting.optimise import optimise
 from mofn.engine.numeric import softmax
 
-LOSSES = [Logistic(), Softmax(), Softmax(0.3), WithConcepts(Softmax(0.1), 1, 0.3)]
+LOSSES = [Logistic(), Softmax(), Softmax(0.3, -0.5), WithConcepts(Softmax(0.1), 1, 0.3)]
 
 
 def randomised(model, seed):
