@@ -1,1 +1,1 @@
-"""How well rules stand for the network that they came from."""
+"""How well rules do: against labels, against a model, and against a network's units."""

@@ -90,7 +90,7 @@ def _judged(found: Change, old: Results, new: Results) -> Change:
     if measure == "log-loss":
         interval = (low, high) if high < np.inf else None
         found = found._replace(log_loss_change=value, interval=interval)
-    if high < np.inf:
+    if high < np.inf and change.any():
         verdict = "better" if high < 0 else "worse" if low > 0 else "not clearly better or worse"
         by, low_end, high_end = (f"{rounded(x):+,g}" for x in (value, low, high))
         verdicts.append(

@@ -74,7 +74,9 @@ def _profiles(text: str) -> object:
 
 
 def _sizes(text: str) -> tuple[int, ...]:
-    return tuple(COUNT(size) for size in text.split(","))
+    if not all(size.strip().isdecimal() for size in text.split(",")):
+        raise click.BadParameter("give a size, or sizes with commas, such as 32,16.")
+    return tuple(map(COUNT, text.split(",")))
 
 
 def _ordered(text: str) -> object:
@@ -116,7 +118,7 @@ fitting_options = stacked(
     option("--folds N", "Measure by cross-validation, and learn from all the rows.", _FOLDS),
     option("--positive CLASS", _POSITIVE),
     option("--threshold P", "Decide for the positive class from this probability up.", SHARE),
-    option("--sensitivity SHARE", "Take the highest threshold that finds so many.", SHARE_OR_ALL),
+    option("--sensitivity SHARE", "Decide so as to find this share of that class.", SHARE_OR_ALL),
 )
 
 # For those that choose the rules' members too.
@@ -153,7 +155,7 @@ training_options = stacked(
         "By default it is decided for each column."
     ),
     weight_options,
-    option("--holdout SHARE", "The rows to measure on; by default 0.2 from 50 rows up.", _HOLDOUT),
+    option("--holdout SHARE", "How much to set aside; by default 0.2 from 50 rows up.", _HOLDOUT),
     option("--hidden SIZES", "The hidden layers, such as 32 or 64,16.", parse=_sizes),
     option("--epochs N", "Passes of supervised training.", COUNT),
     seed_option,

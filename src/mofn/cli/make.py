@@ -74,7 +74,9 @@ def _deliver(
         click.echo(mofn.dumps(kb), nl=False)
     else:
         rules = kb.rules if kb.literal_count <= _MOST_SHOWN_LITERALS else ()
-        said = [*(changes or (statement_text(rule, kb) for rule in rules)), *map(str, kb.decisions)]
+        ordered = [own for own in kb.output_variables if own.ordered]
+        shown = kb.decisions if changes else (*ordered, *rules, *kb.decisions)
+        said = [*changes, *(statement_text(statement, kb) for statement in shown)]
         for part in filter(None, [said, summary]):
             say("", *"\n".join(part).split("\n"))
         note(f"Saved {output}.")
