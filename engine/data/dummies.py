@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import chain, count, takewhile
 from operator import methodcaller
 from os.path import commonprefix
@@ -46,8 +46,9 @@ def dummy_atoms(table: pd.DataFrame, apart: Collection[str] = ()) -> dict[str, s
     atoms: dict[str, str] = {}
     taken, dtypes, start = set(labels), set[object](), 0
     while start < len(flags):
-        run = _never_together(flags, start)
-        name, values = _by_prefix(run, labels[start + len(run) :][:1], len(table), dtypes)
+        run = _never_together(flags[i] for i in range(start, len(flags)))
+        end = start + len(run)
+        name, values = _by_prefix(run, labels[end : end + 1], len(table), dtypes)
         if not values or name in taken:
             values = _by_cells(run, len(table))
             name = _name(values, taken) if values else ""
@@ -75,11 +76,10 @@ def _flag(label: object, column: pd.Series[Any]) -> _Flag | None:
     return _Flag(label, bits, column.dtype) if (on | off).all() else None
 
 
-def _never_together(flags: list[_Flag | None], start: int) -> list[_Flag]:
-    """The flags from this one on, for as long as no row has two of them on."""
-    run: list[_Flag] = []
-    on = 0
-    for flag in map(flags.__getitem__, range(start, len(flags))):
+def _never_together(flags: Iterable[_Flag | None]) -> list[_Flag]:
+    """The first flags, for as long as no row has two of them on."""
+    run, on = [], 0
+    for flag in flags:
         if flag is None or flag.bits & on:
             break
         run.append(flag)

@@ -74,7 +74,7 @@ def read_evidence(kb: KnowledgeBase, facts: Facts | None) -> Evidence:
     yes_no, valued = _yes_no_nodes(kb), _valued_groups(kb)
     whole: set[str] = set()  # the inputs whose state is known, so that there is nothing to complete
     for name, value in () if facts is None else facts.items():
-        # The common case, taken apart because an image brings hundreds of them.
+        # Plain cells take one of two short cuts, which make a query several times as quick.
         if type(value) in _NUMBERS and name in yes_no and name not in named and 0 <= value <= 1:
             named[name], stated[yes_no[name]] = value, float(value)
             continue

@@ -159,15 +159,12 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
         raise MofnError(f"sample_weight must be numbers: {error}.") from None
     if weights.shape != (rows,):
         raise MofnError(f"sample_weight has the shape {weights.shape}, for {rows:,} rows.")
-    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+    if (bad := ~((weights >= 0) & (weights <= MOST_WEIGHT))).any():
+        weight, row = weights[bad][0], bad.argmax() + 1
+        advice = " Divide all the weights by one number." if MOST_WEIGHT < weight < np.inf else ""
         raise MofnError(
-            f"sample_weight must be 0 or more on every row, but is {weights[bad][0]:g} on row "
-            f"{bad.argmax() + 1:,}."
-        )
-    if weights.max(initial=0) > MOST_WEIGHT:
-        raise MofnError(
-            f"sample_weight must be at most {MOST_WEIGHT:g}, but is {weights.max():g} on row "
-            f"{weights.argmax() + 1:,}. Divide all the weights by one number."
+            f"sample_weight must be 0 or more and at most {MOST_WEIGHT:g}, but is {weight:g} on "
+            f"row {row:,}.{advice}"
         )
     if not weights.any():
         raise MofnError("sample_weight must not be zero on all the rows.")

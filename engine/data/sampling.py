@@ -35,7 +35,7 @@ class Sample:
     """Weighted rows, both as states and in the form that a model takes.
 
     Attributes:
-        rows: an array or a DataFrame.
+        rows: an array, or the user's own cells.
         owners: the variable of each of its columns, or -1.
         labels: each row's class.
         splitter: which rows must stay together in its folds, or come after which.
@@ -44,7 +44,7 @@ class Sample:
     states: States
     weights: Floats
     labels: Indices
-    rows: AnyArray | pd.DataFrame | OwnRows
+    rows: AnyArray | OwnRows
     owners: Indices
     splitter: Splitter = _ANYHOW
 

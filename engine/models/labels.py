@@ -40,7 +40,7 @@ def named_after(model: Model, labels: pd.DataFrame) -> Model:
         classes = tuple(map(cell_text, np.sort(values.to_numpy())))
         message = (
             f"The model does not name its classes, so they are taken to be {listed(classes)} in "
-            "that order. If they are not, give their order as classes=."
+            "that order. If they are not, give their order as classes= (--classes)."
         )
         if not (spelled(classes[0]) in NO and spelled(classes[-1]) in YES):
             warnings.warn(message, MofnWarning, stacklevel=3)

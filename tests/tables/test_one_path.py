@@ -227,3 +227,36 @@ def test_a_missing_code_is_found_under_any_decimal_mark(tmp_path):
     (tmp_path / "t.csv").write_text("x;y\n-9,0;a\n1.000,5;b\n9.999,0;a\n")
     table = mofn.read_table(tmp_path / "t.csv", missing=[-9, 9999])
     assert table["x"].fillna(0).tolist() == [0, 1000.5, 0]
+
+
+def sav(table, path):
+    pytest.importorskip("pyreadstat").write_sav(table.fillna({"rating": ""}), path)
+
+
+WRITERS = {
+    "csv": lambda table, path: table.to_csv(path, index=False, sep=";", decimal=","),
+    "json": lambda table, path: table.to_json(path, orient="records"),
+    "xlsx": lambda table, path: table.to_excel(path, index=False),
+    "parquet": lambda table, path: table.to_parquet(path),
+    "sav": sav,
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_what_an_input_says_of_its_cells_holds_in_every_format(kind, tmp_path):
+    pytest.importorskip({"xlsx": "openpyxl", "parquet": "pyarrow"}.get(kind, "pandas"))
+    kb = mofn.loads("""
+        input urea at {>7: 0.25} [max=100, missing={-9}], bread: 0.3 [blank=no]
+        input rating in {poor: 0.5 < fair: 0.3 < good: 0.2} [missing={9}]
+        high <-> urea>7
+        bought <-> bread
+        liked <-> rating>=fair
+    """)
+    table = pd.DataFrame({"urea": [7, 7.1, -9, 500], "bread": [1, None, 0, None]})
+    WRITERS[kind](table.assign(rating=["poor", "good", "9", None]), path := tmp_path / f"t.{kind}")
+    with pytest.warns(mofn.MofnWarning, match="In 1 row, 'urea' is not a number"):
+        results = [mofn.infer_table(kb, mofn.read_table(path)), *mofn.infer_file(kb, path)]
+    for result in results:
+        assert result["high"].tolist() == [0, 1, 0.25, 0.25]
+        assert result["bought"].tolist() == [1, 0, 0, 0]
+        assert result["liked"].tolist() == pytest.approx([0, 1, 0.5, 0.5])
