@@ -193,6 +193,8 @@ def test_each_line_of_a_pipe_is_answered_before_the_next_arrives(rules):
         assert "income" in ask('{"id": 7, "income": 1, "income": 90}')["error"]
         assert ask('{"id": 8, "employed": false, "income": null}')["points"] is None
         assert (ask("{}")["id"], ask('{"id": 9}')["settled"]) == (None, False)
+        assert ask('{"id": NaN}')["id"] is None
+        assert ask('{"id": 3, "zzz": 1}')["error"] == "None of the keys ('zzz') is an input."
         process.stdin.close()
         assert process.wait() == 0
 

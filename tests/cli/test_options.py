@@ -55,3 +55,9 @@ def test_a_number_that_could_be_either_of_two_codes_is_not_taken_silently():
     assert mofn.infer(kb, {"v": 1.2})["h"] == 1
     with pytest.warns(mofn.MofnWarning, match="any of the values '3.1', '3.10'"):
         mofn.infer(kb, {"v": 3.1})
+
+
+def test_inputs_may_be_listed_with_commas(run, tmp_path):
+    (tmp_path / "r").write_text("h <-> a & b & c")
+    found = run("counterfactual", tmp_path / "r", "h", "a", "b", "c", "--fixed", "a,b", "--json")
+    assert found.json["changes"] == {"c": False}

@@ -8,9 +8,9 @@ import click
 
 import mofn
 from mofn.cli.answers import TIME_RAN_OUT, evidence_words, print_words, row_words
+from mofn.cli.evidence import listed_names
 from mofn.cli.options import answer_options, option, rules_argument
 from mofn.cli.output import print_json, say
-from mofn.engine.data.names import names_of, resolve
 from mofn.engine.queries.check import Finding
 from mofn.engine.queries.compare import Comparison
 from mofn.engine.solver.facts import brief
@@ -41,7 +41,7 @@ def check_command(kb: KnowledgeBase, as_json: bool, strict: bool = False, **opti
       mofn check loans.rules --increasing income --decreasing defaulted
       mofn check curb65.rules --cases curb65.csv
     """
-    up, down = (_names(kb, options.pop(name)) for name in ("increasing", "decreasing"))
+    up, down = (listed_names(kb, options.pop(name)) for name in ("increasing", "decreasing"))
     findings = check(kb, increasing=up, decreasing=down, **options)
     has_failed = any(finding.kind == "case" for finding in findings)
     if as_json:
@@ -59,12 +59,6 @@ def check_command(kb: KnowledgeBase, as_json: bool, strict: bool = False, **opti
         _print_findings(kb, findings)
     if has_failed or (strict and findings):
         sys.exit(1)
-
-
-def _names(kb: KnowledgeBase, words: Sequence[str]) -> list[str]:
-    """Each word is a name, or several with commas between them."""
-    lists = ([word] if names_of(kb).find(word) else word.split(",") for word in words)
-    return [resolve(kb, name.strip()) for names in lists for name in names]
 
 
 def _print_findings(kb: KnowledgeBase, findings: Sequence[Finding]) -> None:

@@ -140,6 +140,12 @@ def with_target(command: Action) -> Action:
     return rules_argument(click.argument("target", required=False)(run))
 
 
+def listed_names(kb: KnowledgeBase, words: Iterable[str]) -> list[str]:
+    """Each word is a name, or several with commas between them."""
+    lists = ([word] if names_of(kb).find(word) else word.split(",") for word in words)
+    return [resolve(kb, name.strip()) for names in lists for name in names]
+
+
 def only_output(kb: KnowledgeBase) -> str:
     """The target of a question that names none."""
     outputs = output_names(kb)

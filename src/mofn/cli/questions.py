@@ -9,7 +9,7 @@ import mofn
 from mofn.cli import answers
 from mofn.cli import options as flags
 from mofn.cli.answers import TIME_RAN_OUT, fields_of, print_graded, print_words, row_words
-from mofn.cli.evidence import EVIDENCE_HELP, with_evidence, with_target
+from mofn.cli.evidence import EVIDENCE_HELP, listed_names, with_evidence, with_target
 from mofn.cli.options import COUNT, LIMIT, SHARE_OR_ALL, option
 from mofn.cli.output import bar, escape_controls, print_json, print_table, say
 from mofn.engine.data.cells import as_number
@@ -152,7 +152,7 @@ def _print_explanation(kb: KnowledgeBase, found: Explanation) -> None:
 
 @click.command(epilog=EVIDENCE_HELP)
 @with_target
-@option("--fixed INPUT ...", "Leave this input as it is.")
+@option("--fixed A,B ...", "Inputs to leave as they are.")
 @option("--ranges INPUT=RANGE ...", "What it may become: debt=0.1..0.5, age=52.., job=clerk,cook.")
 @option("--confidence P", "The probability that the new conclusion must reach.", SHARE_OR_ALL)
 @option("--alternatives N", "Also give so many ways that change other inputs.", COUNT, default=0)
@@ -169,6 +169,7 @@ def counterfactual_command(kb: KnowledgeBase, as_json: bool, **options: Any) -> 
       mofn counterfactual loans.rules --evidence loans.csv --row 3 --ranges income=..60
     """
     ranges = _read_ranges(kb, options.pop("ranges"))
+    options["fixed"] = listed_names(kb, options["fixed"])
     found = mofn.counterfactual(kb, ranges=ranges, **options)
     if as_json:
         others = [fields_of(other, *_FIELDS) for other in found.alternatives]

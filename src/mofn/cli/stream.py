@@ -26,7 +26,7 @@ from mofn.engine.data.rows import Rows
 from mofn.engine.queries.decide import Decider
 from mofn.grammar.export.text import guard_cell
 from mofn.kb.base import KnowledgeBase
-from mofn.kb.errors import MofnError, MofnWarning, quoted
+from mofn.kb.errors import MofnError, MofnWarning, listed, quoted
 from mofn.kb.files import writing
 from mofn.streaming import decide_file, decide_rows
 
@@ -82,7 +82,8 @@ def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, 
         pairs = json.loads(line, object_pairs_hook=tuple)  # a dict would hide a repeated key
         if not isinstance(pairs, tuple):
             raise MofnError("Each line must hold one JSON object.")
-        whole, find = json.loads(line), names_of(decider.kb).find
+        whole = json.loads(line, parse_constant=lambda _: None)  # JSON has no NaN to answer with
+        find = names_of(decider.kb).find
         kept = (key for keys in keep for key in ([keys] if keys in whole else keys.split(",")))
         answer = {key: whole.get(key) for key in kept}
         for key, value in pairs:
@@ -90,7 +91,9 @@ def _answer_to(line: bytes, decider: Decider, keep: Sequence[str]) -> dict[str, 
                 raise MofnError(f"{quoted(key)} must be a number, a text, true, false or null.")
         plain = [(key, value) for key, value in pairs if not isinstance(value, tuple | list)]
         row: Rows = pd.DataFrame([[x for _, x in plain]], [1], [key for key, _ in plain], object)
-        if whole.keys() <= answer.keys() and not any(map(find, answer)):
+        if not any(names_of(decider.kb).find_columns(list(whole))):
+            if strange := [key for key in whole if key not in answer]:
+                raise MofnError(f"None of the keys ({listed(strange, 4)}) is an input.")
             row = np.full((1, len(decider.kb.inputs)), np.nan)  # nothing is known
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MofnWarning)
