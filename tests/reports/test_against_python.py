@@ -245,6 +245,18 @@ def test_the_smallest_change_comes_first_and_impossible_rows_never(show):
     assert answers == [{"age": "49"}, {"debt": "0.19"}, {"guarantor": "yes", "adult": "yes"}]
 
 
+def test_advice_takes_the_likeliest_value_and_no_code_for_a_missing_one(show):
+    kb = mofn.loads(
+        "input job in {clerk: 0.3, diver: 0.1, farmer: 0.6}, n at {0} [missing={-1}]\n"
+        "h <-> job=clerk & n>=0"
+    )
+    case = {"job": "clerk", "n": 5}
+    answers = [dict(json.loads(changes)) for changes in read_case(show(kb), case)["changes"]]
+    assert sorted(answers, key=str) == [{"job": "farmer"}, {"n": "-2"}]
+    own = [mofn.counterfactual(kb, "h", case, fixed=[name]).changes for name in ("n", "job")]
+    assert own == [{"job": "farmer"}, {"n": -2}]
+
+
 def test_the_page_says_where_it_cannot_search_as_far_as_python(show):
     names = [f"f{i}" for i in range(300)]
     page = show(mofn.loads(f"1: h <-> 4 of {{{', '.join(names)}}}"))

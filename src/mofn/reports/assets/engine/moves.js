@@ -1,11 +1,12 @@
 // The ways in which one known fact can change, sized as `mofn counterfactual` sizes them.
 
-/** The moves as {input, state, text, size}, the smallest first. */
+/** The moves as {input, state, text, size}, the smallest first, and of those the likeliest. */
 function movesOf(input, fact) {
   const states = [...input.states.keys()].filter(
     (state) => state !== fact.state && !isMissingState(input, state),
   );
-  const moves = states.map((state) => ({ input, state, ...destination(input, fact, state) }));
+  const likeliest = largestFirst(states, (state) => input.prior[state]);
+  const moves = likeliest.map((state) => ({ input, state, ...destination(input, fact, state) }));
   const valid = moves.filter(({ text }) => !isOutOfRange(input, Number(text)));
   return largestFirst(valid, ({ size }) => -size);
 }
@@ -19,7 +20,9 @@ function destination(input, fact, state) {
     return { text, size: text === "*" ? 2 : 1 };
   const cuts = input.cuts.map(({ at }) => at);
   const now = fact.number ?? nearestIn(input, fact.state, fact.state > 0, cuts);
-  const number = nearestIn(input, state, state > fact.state, [Number(now.toPrecision(6)), ...cuts]);
+  const [isUp, numbers] = [state > fact.state, [Number(now.toPrecision(6)), ...cuts]];
+  let number = nearestIn(input, state, isUp, numbers);
+  while (input.codes.includes(number)) number = justBeyond(number, isUp ? 1 : -1, numbers);
   const span = Math.max(0, now, ...cuts) - Math.min(0, now, ...cuts);
   const size = span ? Math.min(Math.abs(number - now) / span, 2) : 1;
   return { text: stateOfNumber(input, number) === state ? String(number) : text, size };
