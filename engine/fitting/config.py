@@ -29,7 +29,7 @@ class FitConfig:
     # Graded hidden rules
     graded: bool = True
     sharp_gain: float = 2.5  # on every second row; see `Dataset.gains`
-    steps_per_literal: int = 15  # of Adam
+    steps_per_literal: int = 25  # of Adam
     rate: float = 0.1
     lasso: float = 0.12  # over the number of literals
 
@@ -51,7 +51,8 @@ class FitConfig:
         return self.fewest_rows + self.rows_per_literal * literals
 
 
-FROM_A_MODEL = FitConfig()
+# Graded hidden rules take longer to make up for each other's rounding.
+FROM_A_MODEL = FitConfig(steps=40)
 
 # With labels at hand, the teacher only answers the made-up rows, and the rules add up by hand.
 WITH_LABELS = FitConfig(

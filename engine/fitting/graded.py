@@ -23,7 +23,7 @@ def graded_network(
 ) -> RuleNetwork:
     """Train under a lasso, while the weights that matter least go until `size` are left."""
     config, model = objective.config, _random(heads, objective, size, rng)
-    steps = config.steps_per_literal * int(np.clip(size, 100, 1000))
+    steps = config.steps_per_literal * int(np.clip(size, 60, 1000))
     peak, lasso = config.rate * min(1, (300 / size) ** 0.5), config.lasso / max(size, 100)
     parts = np.array_split(rng.permutation(len(data)), -(-len(data) // _BATCH))
     batches = [data.take(rows, data.weights[rows] * (len(parts) / data.total)) for rows in parts]
