@@ -34,6 +34,7 @@ OF_LEARN = EITHER | {
     "the forest": {"forest_rows": 0},
     "the weak trust": {"trusts": (2,)},
     "the strong trust": {"trusts": (0.3,)},
+    "the bias to the strong one": {"doubt": 0},
     "each class against the rest": {"reading_weight": 0},
 }
 OF_EXTRACT = EITHER | {"graded hidden rules": {"graded": False}}

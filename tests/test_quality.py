@@ -72,7 +72,7 @@ def test_three_hundred_literals_follow_a_network_on_mnist(data):
 def test_scikit_learns_bundled_tables(load, accuracy):
     table = load(as_frame=True).frame
     train, test = train_test_split(table, stratify=table.target, random_state=0)
-    kb = mofn.learn(train, "target", ordered=False, holdout=0, profiles=0)
+    kb = mofn.learn(train, "target", numbers="all", holdout=0, profiles=0)
     assert mofn.score(kb, test).accuracy > accuracy
 
 

@@ -16,7 +16,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -110,18 +109,16 @@ def _best_counts(
             resized.append(model.resized(rows, objective, size, rng))
         return validator.judge(size, trust, resized)
 
-    blank = [Counts.blank(heads)] * len(validator.folds)
-    paths = {trust: [at(0, trust, blank)] for trust in config.trusts}
+    up = [best := at(0, config.trusts[0], [Counts.blank(heads)] * len(validator.folds))]
     for size in sorted(
         {math.ceil(budget / _UP**step) for step in range(2 * budget.bit_length() + 1)}
     ):
-        for trust, path in paths.items():
-            path.append(at(size, trust, path[-1].models))
-        best = validator.choose([*chain(*paths.values())])
-        if size > config.literals_per_score:  # by now it is plain which trust is better
-            paths = {best.trust: paths[best.trust]}
-            if best in paths[best.trust][:-2]:
-                break
+        # Long counts are slow to fit, so they only try another trust once they have stalled.
+        is_long, last = size > config.literals_per_score, up[-1]
+        trusts = [last.trust] if is_long and best is last else config.trusts
+        up.append(validator.choose([at(size, trust, last.models) for trust in trusts]))
+        if (best := validator.choose(up)) in up[:-2] and is_long:
+            break
     down = [best]
     while down[-1].size > 1 and validator.choose(down) in down[-2:]:
         down.append(at(math.ceil(_DOWN * (down[-1].size - 1)), best.trust, down[-1].models))
