@@ -35,6 +35,8 @@ class Comparison:
         only_first, only_second: the conclusions that only one of the bases has.
         confidences: for each head whose rules differ in confidence, the confidences in each base;
             None is a hard rule. The numbers of `prefer` and `decide` statements count too.
+        counted_differently: the graded heads whose M or weights differ, which moves their
+            probabilities even where the bases agree.
         read_differently: the inputs whose `min`, `max`, `missing` or `blank` differ.
         changed: given rows, the share of them whose decision differs.
         log_loss_change, interval: given labels, the second's log-loss less the first's, and its
@@ -49,6 +51,7 @@ class Comparison:
     only_first: tuple[str, ...] = ()
     only_second: tuple[str, ...] = ()
     confidences: dict[str, tuple[_Confidences, _Confidences]] = field(default_factory=dict)
+    counted_differently: tuple[str, ...] = ()
     read_differently: tuple[str, ...] = ()
     changed: float | None = None
     log_loss_change: float | None = None
@@ -65,6 +68,7 @@ def differences(first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline)
         raise MofnError(f"The bases share no output: the first has {one}, the second {other}.")
     decisions = {decision.key for decision in (*first.decisions, *second.decisions)}
     before, after = _confidences(first, decisions), _confidences(second, decisions)
+    old, new = _counts(first), _counts(second)
     shared = ((v, second.variables.get(v.name, v)) for v in first.input_variables)
     found = Comparison(
         "same",
@@ -72,6 +76,7 @@ def differences(first: KnowledgeBase, second: KnowledgeBase, deadline: Deadline)
         only_first=tuple(name for name in ours if name not in outputs),
         only_second=tuple(name for name in theirs if name not in outputs),
         confidences={key: (c, after[key]) for key, c in before.items() if after.get(key, c) != c},
+        counted_differently=tuple(key for key in old if new.get(key, old[key]) != old[key]),
         read_differently=tuple(a.name for a, b in shared if _reading(a) != _reading(b)),
     )
     try:
@@ -123,6 +128,11 @@ def _kind(kb: KnowledgeBase, name: str) -> str | None:
 def _reading(variable: Variable) -> Hashable:
     own = variable.attributes
     return own.min, own.max, frozenset(own.missing), own.blank
+
+
+def _counts(kb: KnowledgeBase) -> dict[str, Hashable]:
+    graded = (rule for rule in kb if rule.biconditional and rule.confidence)
+    return {rule.key: (rule.m, *sorted(rule.weights)) for rule in graded}
 
 
 def _confidences(kb: KnowledgeBase, decisions: Iterable[str]) -> dict[str, _Confidences]:

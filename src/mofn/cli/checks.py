@@ -105,7 +105,7 @@ def compare_command(first: str, second: str, as_json: bool, strict: bool, **opti
         print_comparison(bases[0], found)
         say(*change.lines() if change else ())
     others = found.only_first, found.only_second, found.confidences, found.read_differently
-    if strict and (found.verdict != "same" or any(others)):
+    if strict and (found.verdict != "same" or any(others) or found.counted_differently):
         sys.exit(1)
 
 
@@ -122,6 +122,8 @@ def print_comparison(kb: KnowledgeBase, found: Comparison) -> None:
     for side, names in (("first", found.only_first), ("second", found.only_second)):
         if names:
             print_words(f"Only the {side} concludes:", map(spell_name, names))
+    if found.counted_differently and found.verdict == "same":
+        print_words("M or weights move the probabilities of:", found.counted_differently)
     if found.read_differently:
         print_words("They read cells differently in:", map(spell_name, found.read_differently))
     if found.confidences:

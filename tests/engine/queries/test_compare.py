@@ -122,3 +122,13 @@ def test_other_thresholds_and_other_readings_of_cells_are_reported():
     found = compared("input n [min=0]\n3: h <-> n>=5\ndecide h at 0.4", "3: h <-> n>=5")
     assert (found.verdict, found.read_differently) == ("same", ("n",))
     assert found.confidences == {"decide h": ((0.4,), ())}
+
+
+def test_an_edit_that_moves_only_probabilities_fails_a_strict_comparison(run, tmp_path):
+    paths = tmp_path / "first.rules", tmp_path / "second.rules"
+    for path, m in zip(paths, (3, 4), strict=True):
+        path.write_text(f"2: h <-> {m} of {{2*a, 2*b}}")
+    found = mofn.compare(*map(mofn.load, paths))
+    assert (found.verdict, found.counted_differently) == ("same", ("h",))
+    assert run("compare", *paths, "--strict").status == 1
+    assert run("compare", paths[0], paths[0], "--strict").status == 0
