@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -71,16 +72,12 @@ def _moved(
     for unit in units:
         # A rule whose M is far off loses all confidence, and then one step of M gains nothing.
         span = int(np.abs(model.weights[unit]).sum())
-        reach = span if model.confidence[unit] < _FAINT else min(span, 1)
+        reach = 2 * span if model.confidence[unit] < _FAINT else min(span, 1)
+        price = 0.01 if model.supervised[unit] else math.log(2 + objective.encoder.owners.size)
         for step in sorted({*range(-reach, reach + 1)} - {0}):
             moved = model.copy()
             moved.bias[unit] += step
-            yield (
-                0.01
-                if model.supervised[unit]
-                else float(np.log(2 + objective.encoder.owners.size)),
-                moved,
-            )
+            yield price, moved
 
 
 def _renewed(rule: Rule, more: int, confidence: float) -> Rule:
