@@ -31,6 +31,7 @@ EITHER: dict[str, dict[str, object]] = {
     "local search": {"passes": 0},
 }
 OF_LEARN = EITHER | {
+    "the easing of the ridge": {"large_weight": 1e3, "last_ridge": 0.1},
     "the forest": {"forest_rows": 0},
     "the weak trust": {"trusts": (2,)},
     "the strong trust": {"trusts": (0.3,)},

@@ -258,8 +258,9 @@ def test_refit_reaches_an_m_that_is_far_from_the_one_written():
 
 
 @pytest.mark.slow
-def test_a_small_class_that_one_flag_decides_wins_there_and_is_sure():
-    rng = np.random.default_rng(2)
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_small_class_that_one_flag_decides_wins_there_and_is_sure(seed):
+    rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(3000, 3)).round(2), columns=list("abc"))
     labels = np.array(list("uvw"))[(table.to_numpy() + rng.gumbel(size=(3000, 3))).argmax(axis=1)]
     table["alarm"] = rng.random(3000) < 0.01

@@ -182,11 +182,12 @@ class _Regression:
     def _judged(self, counts: Counts) -> tuple[Floats, float]:
         data, scores = self._data, _scores(counts, self._values)
         loss = float(data.loss.value(scores, data.targets) @ data.weights.astype(np.float64))
-        return scores, loss + float(self._ridges(counts) @ counts.weights**2) / 2
+        ridges, stretches = self._ridges(counts)
+        return scores, loss + float(ridges @ (stretches - 1)) * self._config.large_weight**2
 
     def _derivatives(self, counts: Counts, values: Floats) -> tuple[Floats, Floats]:
         """The gradient and the Hessian by the weights, at the present scores."""
-        data, heads, ridges = self._data, _heads(counts.terms), self._ridges(counts)
+        data, heads, ridges = self._data, _heads(counts.terms), np.divide(*self._ridges(counts))
         errors = data.loss.gradient(self._scores, data.targets) * data.weights
         roots = np.sqrt(data.loss.hessian(self._scores, data.targets) * data.weights)
         slopes, hessian = ridges * counts.weights, np.zeros((len(heads), len(heads)))
@@ -202,9 +203,14 @@ class _Regression:
         hessian.flat[:: len(hessian) + 1] += ridges + _DAMPING * hessian.diagonal()
         return slopes, hessian
 
-    def _ridges(self, counts: Counts) -> Floats:
-        """A ridge for each literal, or it would pay to nest members just to have fewer weights."""
-        return np.asarray(self._config.choosing_ridge * _sizes(counts.terms)).clip(_BIAS_RIDGE)
+    def _ridges(self, counts: Counts) -> tuple[Floats, Floats]:
+        """Each weight's ridge, and what eases it for a large weight: a pseudo-Huber penalty.
+
+        It is for each literal, or it would pay to nest members just to have fewer weights. It
+        grows only linearly in the end, or it would pay to share a weight between near copies.
+        """
+        ridges = np.asarray(self._config.choosing_ridge * _sizes(counts.terms)).clip(_BIAS_RIDGE)
+        return ridges, np.hypot(1, counts.weights / self._config.large_weight)
 
     def _lengths(self, terms: Sequence[Term]) -> Floats:
         """In literals. Brackets take effort to read, and a count within them takes more."""

@@ -88,6 +88,7 @@ def fit(
     data, rows = replace(data, loss=loss), replace(rows, loss=loss)
     # A teacher doubts a small class that the labels are sure of, so here it has least to say.
     model = _rounded(model, rows.trusting(min(config.trusts)), objective)
+    objective = replace(objective, config=replace(config, ridge=config.last_ridge))
     optimise(model, data.trusting(min(config.trusts)), objective, config.steps)
     model.confidence[model.hidden :] *= validator.temperature(chosen, model, data)
     advance(30)
