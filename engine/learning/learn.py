@@ -78,26 +78,9 @@ def learn_from(
     Args:
         training: `hidden` and `epochs`, for the network.
     """
-    task, plan = examples.task, examples.division.plan
-    assert task is not None
     if freeze and theory is None:
         raise MofnError("There is nothing to freeze without a theory.")
-    positive, output = options.positive, task.output
-    if plan.decides and task.numbers is not None:
-        raise MofnError("A threshold is for classes or grades, and the target is a measurement.")
-    if output.ordered and not plan.decides:
-        options.refuse("ordered values without a threshold", "positive")
-    elif theory is None and not output.ordered:  # the same class in every fold
-        directed = plan.decides or bool(options.given("increasing", "decreasing"))
-        place = task.heads(
-            positive, examples.training, examples.weights, directed=directed
-        ).positive
-        positive = None if place is None else output.values[place]
-    if plan.decides and theory is None:
-        Conclusion(task.bare, output.name).decided_atom(positive)  # refuses it before the work
-    if theory is None or plan.decides:
-        is_fitted = theory is None and options.method == "fit" and not output.ordered
-        options = replace(options, positive=positive if is_fitted else None)
+    options, positive = _with_positive(examples, options, has_theory=theory is not None)
 
     def fit(own: Examples) -> tuple[Fitted, Network, tuple[str, ...]]:
         assert own.task is not None
@@ -123,10 +106,33 @@ def learn_from(
         gaps={own.column: own.gap_reading for own in examples.columns if own.gaps},
         ignored=[own.column for own in examples.columns if own.variable is None],
         doubts=examples.doubts if evaluation.set_aside else (),
-        cautions=plan.cautions,
+        cautions=examples.division.plan.cautions,
         remarks=directions(kb, options),
     )
     return Learnt(report.above(kb), network, report, changes)
+
+
+def _with_positive(
+    examples: Examples, options: FitOptions, *, has_theory: bool
+) -> tuple[FitOptions, object]:
+    """The fit's options, and the class that a threshold is about. All the folds share it."""
+    task, decides, positive = examples.task, examples.division.plan.decides, options.positive
+    assert task is not None
+    output = task.output
+    if decides and task.numbers is not None:
+        raise MofnError("A threshold is for classes or grades, and the target is a measurement.")
+    if output.ordered and not decides:
+        options.refuse("ordered values without a threshold", "positive")
+    if has_theory:
+        return replace(options, positive=None) if decides else options, positive
+    if not output.ordered:
+        directed = decides or bool(options.given("increasing", "decreasing"))
+        heads = task.heads(positive, examples.training, examples.weights, directed=directed)
+        positive = None if heads.positive is None else output.values[heads.positive]
+    if decides:
+        Conclusion(task.bare, output.name).decided_atom(positive)  # refuses it before the work
+    gets_the_rule = options.method == "fit" and not output.ordered
+    return replace(options, positive=positive if gets_the_rule else None), positive
 
 
 def _rules(
