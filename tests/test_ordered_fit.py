@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mofn
+from mofn.engine.learning.examples import prepare
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -63,3 +64,12 @@ def test_a_theory_of_a_measurement_gets_few_enough_values_for_a_card():
     assert list(kb.rules[0].atoms) == SIGNS
     assert len(kb.output_variables[0].values) <= 12
     assert mofn.score(kb, table).r2 > 0.85
+
+
+def test_a_count_with_many_zeros_is_a_measurement_and_numbered_classes_are_not():
+    rng = np.random.default_rng(0)
+    is_ill, kind = rng.random(1500) < 0.6, rng.integers(24, size=1500)
+    visits = pd.DataFrame({"ill": is_ill, "y": is_ill * rng.geometric(0.2, 1500)})
+    kinds = pd.DataFrame({"size": rng.permutation(24)[kind] + rng.random(1500), "y": kind})
+    assert visits.y.nunique() > 20
+    assert [prepare(table, "y").task.output.ordered for table in (visits, kinds)] == [True, False]

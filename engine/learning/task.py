@@ -184,6 +184,6 @@ def _are_codes(cells: Cells, inputs: pd.DataFrame) -> bool:
         return float(table.var().sum() - left / max(len(rows) - groups.max() - 1, 1))
 
     noise = math.sqrt(2 * cells.number_count * table.shape[1]) / len(rows)
-    return (fine := explained(places)) > max(5 * noise, 0.1) and explained(
-        places // 2
-    ) < 0.75 * fine
+    # Both pairings are tried, since for a count the step from 0 to 1 can be the greatest by far.
+    fine, merged = explained(places), max(explained(places // 2), explained((places + 1) // 2))
+    return fine > max(5 * noise, 0.1) and merged < 0.75 * fine

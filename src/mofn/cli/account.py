@@ -12,7 +12,7 @@ import numpy as np
 from mofn.cli.output import escape_controls, note, print_table
 from mofn.kb.errors import counted
 from mofn.kb.score import Score
-from mofn.kb.spelling import spell_number, spell_value
+from mofn.kb.spelling import is_number, spell_number, spell_value
 from mofn.kb.variables import Category, Number, Output, Variable, YesNo
 
 if TYPE_CHECKING:
@@ -124,7 +124,10 @@ def _classes(task: Task) -> str:
         return f"a measurement, from {np.nanmin(task.numbers):g} to {np.nanmax(task.numbers):g}"
     values, counts = task.output.values, Counter(task.labels.tolist())
     listing = _abridged([f"{spell_value(value)} ({counts[i]:,})" for i, value in enumerate(values)])
-    return f"in order: {listing}" if task.output.ordered else listing
+    if task.output.ordered:
+        return f"in order: {listing}"
+    has_order = len(values) > 2 and all(map(is_number, values))
+    return f"{listing}; as classes, unless you give --ordered" if has_order else listing
 
 
 def _abridged(items: list[str]) -> str:

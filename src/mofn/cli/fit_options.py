@@ -80,7 +80,7 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 
 def _ordered(text: str) -> object:
-    return {"": True, "no": False}.get(text, text)
+    return {"": True, "yes": True, "no": False}.get(text, text)
 
 
 def _names(text: str) -> list[str] | None:
