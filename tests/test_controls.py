@@ -126,8 +126,9 @@ def test_rules_that_know_nothing_get_a_warning_and_leaks_are_pointed_out():
     table = loans(200).assign(sued=lambda t: t.loan == "bad", week=np.arange(200) // 9)
     text = mofn.dumps(mofn.learn(table, "loan", **QUICK))
     assert "'sued' alone predicts" in text
-    assert "'week' follows the row order" in text
-    assert text.count("# Possible leak") == 2
+    assert text.count("# Possible leak") == 1  # no rule reads the week
+    late = table.drop(columns="sued").assign(loan=table.loan.where(table.week < 17, "bad"))
+    assert "'week' follows the row order" in mofn.dumps(mofn.learn(late, "loan", **QUICK))
 
 
 @pytest.mark.slow

@@ -187,8 +187,10 @@ def _inputs_read(kb: KnowledgeBase) -> list[str]:
     return [variable.name for variable in kb.input_variables if variable.name in read]
 
 
-def possible_leaks(examples: Examples) -> list[Leak]:
-    """The columns that alone predict the target almost perfectly, or that follow the row order."""
+def possible_leaks(examples: Examples, kb: KnowledgeBase) -> list[Leak]:
+    """Columns that alone predict the target almost perfectly, or are read and follow the rows."""
+    read = {kb.variable_of(atom) for rule in kb for atom in rule.atoms}
+    numbers = {variable.name for variable in read if isinstance(variable, Number)}
     rows, leaks = examples.training, []
     labels, variables = examples.labels[rows], examples.encoder.variables
     if len(rows) < _FEWEST_ROWS or len(variables) < 2:
@@ -198,7 +200,7 @@ def possible_leaks(examples: Examples) -> list[Leak]:
         known = states >= 0
         if _errors(states.astype(np.intp) + 1, labels) <= _ERRORS_LEFT * usual_errors:
             leaks.append(Leak(variable.name, predicts=True))
-        elif isinstance(variable, Number) and _follows(states[known], rows[known]):
+        elif variable.name in numbers and _follows(states[known], rows[known]):
             leaks.append(Leak(variable.name, predicts=False))
     return leaks
 

@@ -102,7 +102,7 @@ def learn_from(
     report = FitReport(
         "Refined from a theory" if theory else f"Extracted by {options.method}",
         evaluation=evaluation,
-        leaks=possible_leaks(examples),
+        leaks=possible_leaks(examples, kb),
         gaps={own.column: own.gap_reading for own in examples.columns if own.gaps},
         ignored=[own.column for own in examples.columns if own.variable is None],
         doubts=examples.doubts if evaluation.set_aside else (),

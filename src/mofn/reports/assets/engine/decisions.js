@@ -30,5 +30,7 @@ function quantileOf(numbers, chances, share) {
   const edges = [2 * numbers[0] - inner[0], ...inner, 2 * numbers.at(-1) - inner.at(-1)];
   const below = (state) => sumOf(chances.slice(0, state));
   const band = chances.findIndex((_, state) => below(state + 1) >= share);
-  return edges[band] + ((edges[band + 1] - edges[band]) * (share - below(band))) / chances[band];
+  const part = (share - below(band)) / chances[band];
+  const point = edges[band] + (edges[band + 1] - edges[band]) * part;
+  return numbers[0] < 0 ? point : Math.max(point, 0);
 }
