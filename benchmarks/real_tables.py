@@ -155,15 +155,15 @@ def measure(table: Table, seeds: int) -> dict[str, float]:
     bases, seconds = zip(*runs, strict=True)
     gains, used = [table.score(kb) for kb in bases], list(map(variables_of, bases))
     slopes = [mofn.score(kb, table.test).calibration_slope or np.nan for kb in bases]
-    free = table.learn(profiles=0)
+    free = [table.learn(profiles=0, seed=seed) for seed in range(seeds)]
     return {
         "budget": table.budget,
         "mofn": np.mean(gains),
         "seed 0": gains[0],
         "worst seed": min(gains),
         "literals": np.mean([kb.literal_count for kb in bases]),
-        "no budget": table.score(free),
-        "its literals": free.literal_count,
+        "no budget": np.mean([table.score(kb) for kb in free]),
+        "its literals": np.mean([kb.literal_count for kb in free]),
         "least slope": min(slopes),
         "greatest slope": max(slopes),
         "Jaccard": np.mean([len(a & b) / len(a | b) for a, b in combinations(used, 2)] or np.nan),

@@ -8,12 +8,13 @@ from pathlib import Path
 from common import argument_parser
 
 NOT_BENCHMARKS = {"bayes_nets", "common", "plots", "run_all"}
+BY_HAND = {"scoring"}  # it needs a checkout of an earlier version
 NEEDS = {"black_boxes": ("torch", "PyTorch"), "spark": ("pyspark", "Java and pyspark")}
 
 
 def main() -> None:
     folder = Path(__file__).parent
-    names = sorted({path.stem for path in folder.glob("*.py")} - NOT_BENCHMARKS)
+    names = sorted({path.stem for path in folder.glob("*.py")} - NOT_BENCHMARKS - BY_HAND)
     parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME")
     arguments = parser.parse_args()

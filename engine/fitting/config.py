@@ -62,6 +62,7 @@ WITH_LABELS = FitConfig(
     made_up_rows=2000,
     trusts=(2, 0.3),
     doubling_share=0.002,
+    luck=0.16,
     reading_weight=0.2,
     optimism=0.75,
     graded=False,
