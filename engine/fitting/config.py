@@ -40,7 +40,7 @@ class FitConfig:
     least_saving: float = 0.1  # of the loss a literal, for an edit to be made
 
     # Choosing
-    literal_share: float = 0.0002  # of the loss saved, as the price of a literal in a single rule
+    literal_share: float = 0.0001  # of the loss saved, as the price of a literal
     doubling_share: float = 0.01  # and as the price of twice the literals
     luck: float = 0.1  # the least price, in nats over all the validation rows
     doubt: float = 3  # the nats by which another trust must beat the first
@@ -61,8 +61,9 @@ WITH_LABELS = FitConfig(
     label_share=1,
     made_up_rows=2000,
     trusts=(2, 0.3),
+    literal_share=0.00017,
     doubling_share=0.002,
-    luck=0.16,
+    luck=0.13,
     reading_weight=0.2,
     optimism=0.75,
     graded=False,

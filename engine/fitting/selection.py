@@ -78,9 +78,8 @@ class Validator:
     def choose(self, candidates: Sequence[Candidate]) -> Candidate:
         """The least loss, once length is charged a share of the gain, or what luck would give."""
         config, gain = self._config, max(0, *map(self.gain, candidates))
-        share = config.literal_share / math.sqrt(len(self._truth) - self._heads.compete)
         rows = float(self._weights.sum())
-        price = max(share * gain, config.luck / rows)
+        price = max(config.literal_share * gain, config.luck / rows)
 
         def cost(candidate: Candidate) -> float:
             doublings = config.doubling_share * gain * math.log2(max(candidate.size, 1))
