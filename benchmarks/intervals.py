@@ -92,6 +92,7 @@ def guarantee(count, agreement, draws, population=1_000_000):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", help="not needed, but `make bench` gives it")
     parser.add_argument("--draws", type=int, default=500)
     draws = parser.parse_args().draws
     warnings.simplefilter("ignore", mofn.MofnWarning)
