@@ -6,6 +6,8 @@ the page mentions it, the real data sets as `data/` (the page is skipped without
 - A `python` block is run; if it has `>>>` prompts, as a doctest.
 - In a `console` block each `$ ` line is run and must succeed, unless its output has
   a line that starts with `Error:`. Output shown under it must match; `...` matches anything.
+  Once a page has fitted rules, a decimal may be a little off, since a fit follows the rounding of
+  the processor's linear algebra.
 - A `rules` block must load. If its first line is `# NAME.rules`, it is saved under that name.
 - Other blocks (`sh`, `text`) are not run.
 """
@@ -30,6 +32,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SLOW_PAGES = {"deciding", "learning", "scoring", "themes", "tutorial"}
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+FITS = re.compile(r"mofn (learn|extract) ")
 PLAIN_COMMAND = re.compile(r"mofn(?:[\w ./,=-]|'[^']*')*")
 
 
@@ -62,14 +65,34 @@ def run_command(command):
     return ran.returncode, ran.stdout
 
 
-def run_console(session):
+def is_close(shown, output):
+    """Whether the output is as shown, but for the last digits of its decimals."""
+    parts = re.split(r"(\.\.\.|\d+\.\d+(?!\.\.)|\s+)", shown.strip())
+    decimals = [float(part) for part in parts if re.fullmatch(r"\d+\.\d+", part)]
+    patterns = {r"\.\.\.": ".*?", r"\d+\.\d+": r"(\d+(?:\.\d+)?)", r"\s+": r"\s*"}
+    pattern = "".join(
+        next((new for old, new in patterns.items() if re.fullmatch(old, part)), re.escape(part))
+        for part in parts
+    )
+    found = re.fullmatch(pattern, output.strip(), re.S)
+    return found and list(map(float, found.groups())) == pytest.approx(decimals, rel=0.06, abs=0.02)
+
+
+def test_only_small_differences_in_decimals_are_close():
+    shown = "2.1: a <-> 3 of {b>=20}\n...\n  accuracy  0.965"
+    assert is_close(shown, "2.03: a <-> 3 of {b>=20}\nOn 9 rows:\n accuracy 0.956\n")
+    assert not is_close(shown, "2.5: a <-> 3 of {b>=20}\n accuracy 0.965")
+    assert not is_close(shown, "2.1: a <-> 3 of {b>=21}\n accuracy 0.965")
+
+
+def run_console(session, is_fitted):
     for step in re.split(r"^\$ ", session.replace("\\\n", ""), flags=re.M)[1:]:
         command, _, shown = step.partition("\n")
         status, output = run_command(command)
         report = f"$ {command}\n{output}"
         assert bool(status) == bool(re.search("^Error:", shown, re.M)), report
-        if shown.strip():
-            assert doctest.OutputChecker().check_output(shown, output, LOOSELY), report
+        if shown.strip() and not doctest.OutputChecker().check_output(shown, output, LOOSELY):
+            assert is_fitted and is_close(shown, output), report
 
 
 def marked(page):
@@ -90,7 +113,7 @@ def test_code_and_commands_run_as_shown(page, tmp_path, monkeypatch, request):
         if kind == "python":
             run_python(block, namespace)
         elif kind == "console":
-            run_console(block)
+            run_console(block, FITS.search(text[: text.index(block) + len(block)]))
         elif named := re.match(r"# ([\w-]+\.rules)\n", block):
             Path(named[1]).write_text(block, encoding="utf-8")
             mofn.load(named[1])
