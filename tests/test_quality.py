@@ -1,6 +1,6 @@
 """Floors a little under the published quality of the fit, on a few tables of each benchmark.
 
-Another processor's rounding acts on a fit as another seed does, so the floors allow for that spread.
+Another processor's rounding acts on a fit as another seed does, so the floors allow for that.
 """
 
 import json
