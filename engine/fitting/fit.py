@@ -36,6 +36,8 @@ from mofn.engine.fitting.simplify import lighten, simplify
 _UP, _DOWN = 1.4, 0.92  # from one size of a path to the next
 _PAYS = 0.005  # the share by which graded hidden rules must save more loss
 _LONG = 500  # literals, past which a search of the hidden rules is too slow for what it gains
+_EXACT = 0.05  # the share of the loss that rules leave if they are all but exact
+_RESTARTS = 10  # for those
 _ROUNDS = 8  # of growing and pruning on all the rows, shared among the folds' models
 
 
@@ -76,7 +78,11 @@ def fit(
         trusted = rows.trusting(chosen.trust)
         for _ in range(_ROUNDS // len(counts)):
             counts = [own.resized(trusted, objective, chosen.size, rng) for own in counts]
-        model, nested, objective = min(counts, key=lambda own: own.cost).as_network(objective)
+        best = min(counts, key=lambda own: own.cost)
+        is_nested = any(len(term.member.literals) > 1 for term in best.terms)
+        if is_nested and chosen.loss < _EXACT * validator.gain(chosen):
+            best = _regrown(best, trusted, objective, rng)
+        model, nested, objective = best.as_network(objective)
         data, rows = with_members(data, nested), with_members(rows, nested)
     else:
         networks.append(graded_network(data, heads, objective, chosen.size, rng))
@@ -124,6 +130,16 @@ def _best_counts(
     while down[-1].size > 1 and validator.choose(down) in down[-2:]:
         down.append(at(math.ceil(_DOWN * (down[-1].size - 1)), best.trust, down[-1].models))
     return validator.choose(down)
+
+
+def _regrown(best: Counts, data: Dataset, objective: Objective, rng: np.random.Generator) -> Counts:
+    """With nothing left to explain, no slope leads to a plainer count, so start again."""
+    for _ in range(_RESTARTS):
+        other = Counts.blank(best.heads)
+        for share in (0.25, 0.5, 1, 1, 1):
+            other = other.resized(data, objective, math.ceil(share * best.literals), rng)
+        best = min(best, other, key=lambda own: own.cost)
+    return best
 
 
 def _rounded(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:
