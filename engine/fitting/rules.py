@@ -151,7 +151,9 @@ class _Writer:
             return _Part(literal, abs(weight), owner, holds == (weight > 0))
         formula: Formula
         if beyond < len(self._nested):
-            formula = self._member(self._nested[beyond] if weight > 0 else ~self._nested[beyond])
+            member = self._nested[beyond]
+            formula = self._member(member if weight > 0 else ~member)
+            beyond = sum(own.literals < member.literals for own in self._nested)  # by its columns
         else:
             formula = Literal(self._names[beyond - len(self._nested)], weight > 0)
         return _Part(formula, abs(weight), len(encoder.variables) + beyond)
