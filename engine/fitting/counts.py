@@ -42,6 +42,10 @@ class Counts:
     def literals(self) -> int:
         return int(_sizes(self.terms).sum())
 
+    @property
+    def is_nested(self) -> bool:
+        return bool((_sizes(self.terms) > 1).any())
+
     def scores(self, data: Dataset) -> Floats:
         return _scores(self, Values(data.atoms).of(term.member for term in self.terms))
 
@@ -58,6 +62,12 @@ class Counts:
             regression.prune(size)
         after = regression.counts
         return before if before.literals <= size and before.cost <= after.cost else after
+
+    def pruned(self, data: Dataset, objective: Objective) -> Counts:
+        """Without the term that is missed least."""
+        regression = _Regression(self, data, objective)
+        regression.prune(self.literals - 1)
+        return regression.counts
 
     def as_network(self, objective: Objective) -> tuple[RuleNetwork, list[Member], Objective]:
         """A network without hidden units, whose sources are the atoms and then the nested members.

@@ -21,9 +21,10 @@ import numpy as np
 
 from mofn.engine.fitting.counts import Counts
 from mofn.engine.fitting.dataset import Dataset, Fold
+from mofn.engine.fitting.exact import exact_core, restarted
 from mofn.engine.fitting.graded import graded_network
 from mofn.engine.fitting.heads import Heads
-from mofn.engine.fitting.losses import Softmax
+from mofn.engine.fitting.losses import Logistic, Softmax
 from mofn.engine.fitting.members import Member, with_members
 from mofn.engine.fitting.model import Pass, RuleNetwork
 from mofn.engine.fitting.objective import Objective
@@ -37,7 +38,6 @@ _UP, _DOWN = 1.4, 0.92  # from one size of a path to the next
 _PAYS = 0.005  # the share by which graded hidden rules must save more loss
 _LONG = 500  # literals, past which a search of the hidden rules is too slow for what it gains
 _EXACT = 0.05  # the share of the loss that rules leave if they are all but exact
-_RESTARTS = 10  # for those
 _ROUNDS = 8  # of growing and pruning on all the rows, shared among the folds' models
 
 
@@ -79,9 +79,11 @@ def fit(
         for _ in range(_ROUNDS // len(counts)):
             counts = [own.resized(trusted, objective, chosen.size, rng) for own in counts]
         best = min(counts, key=lambda own: own.cost)
-        is_nested = any(len(term.member.literals) > 1 for term in best.terms)
-        if is_nested and chosen.loss < _EXACT * validator.gain(chosen):
-            best = _regrown(best, trusted, objective, rng)
+        if best.is_nested and chosen.loss < _EXACT * validator.gain(chosen):
+            best = restarted(best, trusted, objective, rng)
+        has_two_labels = config.label_share == 1 and isinstance(rows.loss, Logistic)
+        if best.is_nested and has_two_labels and (core := exact_core(best, rows, objective)):
+            best, objective = core, replace(objective, max_literals=core.literals)
         model, nested, objective = best.as_network(objective)
         data, rows = with_members(data, nested), with_members(rows, nested)
     else:
@@ -130,16 +132,6 @@ def _best_counts(
     while down[-1].size > 1 and validator.choose(down) in down[-2:]:
         down.append(at(math.ceil(_DOWN * (down[-1].size - 1)), best.trust, down[-1].models))
     return validator.choose(down)
-
-
-def _regrown(best: Counts, data: Dataset, objective: Objective, rng: np.random.Generator) -> Counts:
-    """With nothing left to explain, no slope leads to a plainer count, so start again."""
-    for _ in range(_RESTARTS):
-        other = Counts.blank(best.heads)
-        for share in (0.25, 0.5, 1, 1, 1):
-            other = other.resized(data, objective, math.ceil(share * best.literals), rng)
-        best = min(best, other, key=lambda own: own.cost)
-    return best
 
 
 def _rounded(model: RuleNetwork, data: Dataset, objective: Objective) -> RuleNetwork:

@@ -246,8 +246,9 @@ def test_an_unsure_network_gives_unsure_rules():
     assert confidences == pytest.approx(network.forward(rows)[-1], abs=0.11)
 
 
-def test_monks_second_problem_is_solved_without_a_flag(data):
-    kb = mofn.learn(data / "tables" / "monks-2-train.csv", target="class")
+@pytest.mark.parametrize("seed", range(3))
+def test_monks_second_problem_is_solved_without_a_flag(data, seed):
+    kb = mofn.learn(data / "tables" / "monks-2-train.csv", target="class", seed=seed)
     test = pd.read_csv(data / "tables" / "monks-2-test.csv")
     assert list(mofn.predict(kb, test)) == list(test["class"].astype(str))
     assert kb.literal_count == 12
