@@ -17,8 +17,8 @@ class FitConfig:
     concept_weight: float = 0.3  # of a named hidden rule's loss, beside the outputs'
     ridge: float = 0.1
     choosing_ridge: float = 0.3  # while members are chosen: weights that are alike round well
-    last_ridge: float = 0.03  # while only the confidences move, which are few
     large_weight: float = 6  # in log-odds, past which that ridge grows only linearly
+    last_ridge: float = 0.03  # while only the confidences move, which are few
     nesting_length: float = 0.5  # the literals that brackets count as
 
     # Paths

@@ -89,9 +89,10 @@ def fit(
     else:
         networks.append(graded_network(data, heads, objective, chosen.size, rng))
         model, nested = min(networks, key=lambda own: Pass(own, rows).loss()), []
-    loss = data.loss.matched(model.scores(rows), rows.targets, rows.weights)
+    scores = model.scores(rows)
+    loss = data.loss.matched(scores, rows.targets, rows.weights)
     if isinstance(loss, Softmax):  # a body is to hold where its class wins, even at 40%
-        loss = loss.with_tie(model.scores(rows), rows.weights)
+        loss = loss.with_tie(scores, rows.weights)
         model.bias[model.hidden :] -= loss.tie / 2
     data, rows = replace(data, loss=loss), replace(rows, loss=loss)
     # A teacher doubts a small class that the labels are sure of, so here it has least to say.

@@ -14,7 +14,6 @@ from mofn.engine.extraction.classifier import learn_rules
 from mofn.engine.extraction.extract import paper_rules
 from mofn.engine.extraction.options import FitOptions
 from mofn.engine.extraction.summary import FitReport, directions
-from mofn.engine.fitting.heads import Heads
 from mofn.engine.learning.evaluation import (
     Fitted,
     evaluate,
@@ -89,7 +88,7 @@ def learn_from(
         if theory is None:
             said, network = _rules(own, options, rng, training)
         else:
-            heads = Heads(own.task.output, measurement=own.task.numbers is not None)
+            heads = own.task.heads(None, own.training, own.weights, directed=False)
             found = refine(theory, own.encoder, sample, heads, options, freeze=freeze, **training)
             said, network, changes = found.statements, found.network, tuple(map(str, found.changes))
         kb = _assembled(own, said, options, theory, rng)
