@@ -6,8 +6,8 @@ the page mentions it, the real data sets as `data/` (the page is skipped without
 - A `python` block is run; if it has `>>>` prompts, as a doctest.
 - In a `console` block each `$ ` line is run and must succeed, unless its output has
   a line that starts with `Error:`. Output shown under it must match; `...` matches anything.
-  Once a page has fitted rules, a decimal may be a little off, since a fit follows the rounding of
-  the processor's linear algebra.
+  Where a command fits rules or reads fitted ones, a decimal may be a little off, since a fit
+  follows the rounding of the processor's linear algebra.
 - A `rules` block must load. If its first line is `# NAME.rules`, it is saved under that name.
 - Other blocks (`sh`, `text`) are not run.
 """
@@ -32,7 +32,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SLOW_PAGES = {"deciding", "learning", "scoring", "themes", "tutorial"}
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-FITS = re.compile(r"mofn (learn|extract) ")
+FITS = re.compile(r"mofn (?:learn|extract|refit) (?:.*-o (\S+))?")
 PLAIN_COMMAND = re.compile(r"mofn(?:[\w ./,=-]|'[^']*')*")
 
 
@@ -85,13 +85,14 @@ def test_only_small_differences_in_decimals_are_close():
     assert not is_close(shown, "2.1: a <-> 3 of {b>=21}\n accuracy 0.965")
 
 
-def run_console(session, is_fitted):
+def run_console(session, fitted_files):
     for step in re.split(r"^\$ ", session.replace("\\\n", ""), flags=re.M)[1:]:
         command, _, shown = step.partition("\n")
         status, output = run_command(command)
         report = f"$ {command}\n{output}"
         assert bool(status) == bool(re.search("^Error:", shown, re.M)), report
         if shown.strip() and not doctest.OutputChecker().check_output(shown, output, LOOSELY):
+            is_fitted = FITS.match(command) or fitted_files & set(command.split())
             assert is_fitted and is_close(shown, output), report
 
 
@@ -113,7 +114,7 @@ def test_code_and_commands_run_as_shown(page, tmp_path, monkeypatch, request):
         if kind == "python":
             run_python(block, namespace)
         elif kind == "console":
-            run_console(block, FITS.search(text[: text.index(block) + len(block)]))
+            run_console(block, set(FITS.findall(text)))
         elif named := re.match(r"# ([\w-]+\.rules)\n", block):
             Path(named[1]).write_text(block, encoding="utf-8")
             mofn.load(named[1])
